@@ -1,0 +1,189 @@
+"""The settings: what they may be, and how `config.json` is read."""
+
+import codecs
+import difflib
+import json
+from collections.abc import Iterator
+from datetime import time, tzinfo
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic.alias_generators import to_camel
+
+from oathkeeper.errors import SettingsError
+
+MONTH = 30 * 24 * 3600
+
+
+def _zone_name(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError('should be a time zone name such as "Europe/Vienna"') from None
+    return name
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should be an http:// or https:// URL")
+    return url
+
+
+def _local_time(value: time) -> time:
+    if value.tzinfo:
+        raise ValueError('should be a time of day such as "22:00", with no offset')
+    return value
+
+
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+TimeOfDay = Annotated[time, AfterValidator(_local_time)]
+Seconds = Annotated[float, Field(ge=0, le=MONTH)]
+Words = Annotated[str, Field(pattern=r"\S")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel, extra="allow", frozen=True, allow_inf_nan=False, defer_build=True
+    )
+
+    def unknown_keys(self, prefix: str = "") -> Iterator[tuple[str, str]]:
+        """Each key that means nothing, with the known key nearest to it."""
+        known = {to_camel(name): getattr(self, name) for name in type(self).model_fields}
+        for key in self.model_extra or ():
+            yield prefix + key, prefix + difflib.get_close_matches(to_camel(key), known, 1, cutoff=0)[0]
+        for key, value in known.items():
+            if isinstance(value, Section):
+                yield from value.unknown_keys(f"{prefix}{key}.")
+
+
+class Retry(Section):
+    retries: int = Field(default=5, ge=0, le=100)
+    backoff_seconds: Seconds = 15
+    timeout_seconds: float = Field(default=45, gt=0, le=3600)
+
+
+class Recheck(Section):
+    max_wakes: int = Field(default=6, ge=1, le=100)
+
+
+class Webhook(Section):
+    url: HttpUrl
+    secret: SecretStr | None = None
+
+
+class QuietHours(Section):
+    start: TimeOfDay
+    end: TimeOfDay
+
+
+class Notices(Section):
+    on_promise: bool = True
+    desktop: bool = True
+    urls: list[SecretStr] = []
+
+
+class Letta(Section):
+    base_url: HttpUrl | None = None
+    agent_ids: list[Words] = []
+    conversation_ids: list[Words] = []
+
+
+class Settings(Section):
+    negative_filter: bool = True
+    ngram_filter: bool = True
+    ngram_threshold: float = 1
+    phrases: dict[Words, float] = {}
+    llm_confirm: bool = False
+    llm_dedup: bool = False
+    classifier_model: Words | None = None
+    classifier_base_url: HttpUrl | None = None
+    classifier_agent_id: Words | None = None
+    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    default_delay_seconds: Seconds = 300
+    poll_seconds: float = Field(default=15, gt=0, le=MONTH)
+    backed_grace_seconds: Seconds = 1800
+    scheduling_tools: list[Words] = []
+    messaging_tools: list[Words] = []
+    quiet_hours: QuietHours | None = None
+    retry: Retry = Field(default_factory=Retry)
+    recheck: Recheck = Field(default_factory=Recheck)
+    when_closed: Literal["hold", "resume"] = "hold"
+    notices: Notices = Field(default_factory=Notices)
+    webhook: Webhook | None = None
+    letta: Letta = Field(default_factory=Letta)
+    me: Words | None = None
+
+    @property
+    def zone(self) -> tzinfo:
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        from tzlocal import get_localzone
+
+        return get_localzone()
+
+    @property
+    def detects(self) -> bool:
+        return self.ngram_filter or self.llm_confirm
+
+    def warnings(self) -> list[str]:
+        found = [
+            f'Unknown setting "{key}" is ignored; the nearest known one is "{nearest}".'
+            for key, nearest in self.unknown_keys()
+        ]
+        if not self.detects:
+            found.append("ALL FILTERS OFF: with ngramFilter and llmConfirm both off, nothing is detected.")
+        return found
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """The file's JSON object, as editors on any system save it. No file means no settings."""
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
+    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if wide else "utf-8-sig")
+        document = json.loads(text) if text.strip() else {}
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise SettingsError(
+            f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."
+        ) from None
+    if not isinstance(document, dict):
+        raise SettingsError(f"{path} should hold one JSON object, such as {{}}.")
+    return document
+
+
+def parse_settings(document: dict[str, Any], source: object) -> Settings:
+    """Validates the settings, naming `source` in any error. No value is quoted: it may be a secret."""
+    try:
+        # Strict, so that `"retries": true` or `"quietHours": {"start": 22}` is an error and not a guess.
+        return Settings.model_validate_json(json.dumps(document), strict=True)
+    except ValidationError as error:
+        raise SettingsError(f"{source}: {explain(error)}.") from None
+
+
+def load_settings(path: Path) -> Settings:
+    return parse_settings(read_document(path), path)
+
+
+def explain(error: ValidationError) -> str:
+    """Names each bad field and what was expected there."""
+
+    def fault(place: tuple[int | str, ...], message: str) -> str:
+        expected = message.removeprefix("Value error, ").removeprefix("Input ")
+        if message == "Field required":
+            expected = "is required"
+        elif message.endswith(r"pattern '\S'"):
+            expected = "should not be blank"
+        return f'"{".".join(map(str, place))}" {expected}' if place else expected
+
+    return "; ".join(fault(each["loc"], each["msg"]) for each in error.errors()[:5])

@@ -1,0 +1,272 @@
+"""The vocabulary, and the format of what is stored. docs/architecture.md defines each word."""
+
+import hashlib
+import json
+from datetime import datetime
+from enum import StrEnum
+from typing import ClassVar, NamedTuple
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
+
+PROMPT_MARKER = "[Oath Keeper]"
+REPLY_MARKER = "[Oath Delivered]"
+
+Route = dict[str, JsonValue]
+"""What a runtime needs to wake a conversation as it was. Only that runtime looks inside."""
+
+
+def digest(*parts: object, length: int = 12) -> str:
+    """A stable id. Ids that derive from their cause come out the same when an event is replayed."""
+    return hashlib.sha256(json.dumps(parts, default=str).encode()).hexdigest()[:length]
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    QUEUED = "queued"
+    DELIVERING = "delivering"
+    DELIVERED = "delivered"
+    KEPT = "kept"
+    CANCELLED = "cancelled"
+    EXPIRED = "expired"
+    FAILED = "failed"
+    FALSE_POSITIVE = "false_positive"
+    PREFILTER_REJECTED = "prefilter_rejected"
+
+    @property
+    def is_open(self) -> bool:
+        return self in (Status.PENDING, Status.QUEUED, Status.DELIVERING)
+
+    @property
+    def is_rejected(self) -> bool:
+        return self in (Status.FALSE_POSITIVE, Status.PREFILTER_REJECTED)
+
+
+class Trigger(StrEnum):
+    TIME = "time"
+    EVENT = "event"
+    OPEN = "open"
+    NOW = "now"
+
+
+class Key(NamedTuple):
+    """Which conversation. `agent_id` is empty where the runtime has no agents."""
+
+    runtime: str
+    agent_id: str
+    conversation_id: str
+
+    @property
+    def name(self) -> str:
+        """The name of its document. Ids come from outside, so they are never part of a path."""
+        return digest(*self, length=32)
+
+
+class Record(BaseModel):
+    # Fields that a later release adds within one format version survive an edit by this one.
+    model_config = ConfigDict(extra="allow", defer_build=True)
+
+
+class Document(Record):
+    """The unit that a store loads, locks and saves."""
+
+    kind: ClassVar[str]
+    """The folder, or the part of the table, that holds documents of this type."""
+    newest_version: ClassVar[int] = 1
+
+    version: int = 1
+
+    @property
+    def name(self) -> str:
+        """Unique within the kind, and safe as a file name."""
+        raise NotImplementedError
+
+    @property
+    def is_disposable(self) -> bool:
+        """True if nothing in it is worth keeping: saving it then removes it."""
+        return False
+
+
+class Signal(Record):
+    """One reason behind a score."""
+
+    name: str
+    weight: float
+
+
+class Promise(Record):
+    """What detection finds in a text."""
+
+    text: str
+    trigger: Trigger
+    score: float
+    signals: list[Signal] = []
+    condition: str | None = None
+    """What an `event` promise waits for: "once CI is green"."""
+    due_at: AwareDatetime | None = None
+    """Set exactly when the trigger is `time`."""
+    expected_seconds: float | None = None
+    """How long the work should take, as the agent or a language model put it."""
+
+
+class Backing(Record):
+    """A background task, or with `fires_at` a scheduled job, that will bring the agent back."""
+
+    id: str
+    description: str = ""
+    fires_at: AwareDatetime | None = None
+    recurring: bool = False
+    first_seen_at: AwareDatetime | None = None
+
+
+class Step(Record):
+    """One line of an oath's history: a transition, or a note under an unchanged status."""
+
+    at: AwareDatetime
+    status: Status
+    reason: str
+
+
+class Oath(Record):
+    id: str
+    promise: Promise
+    """The latest wording: restating an oath replaces it."""
+    status: Status = Status.PENDING
+    created_at: AwareDatetime
+    promised_at: AwareDatetime
+    """When the latest wording was said."""
+    due_at: AwareDatetime | None = None
+    """When the next wake is owed. None only for a candidate that was never an oath."""
+    owed_since: AwareDatetime | None = None
+    """The latest stated time, or else when it first fell due. Expiry counts from here."""
+    held_seconds: float = 0
+    gap_seconds: float = 0
+    """The last wait before a wake. A recheck doubles it."""
+    forced: bool = False
+    """The person chose its due time, so quiet hours do not hold it."""
+    context: str = ""
+    """The end of the message that held the promise."""
+    request: str = ""
+    """The start of what the person had asked. Never part of a wake."""
+    made_to: str | None = None
+    made_to_id: str | None = None
+    route: Route = {}
+    backing: Backing | None = None
+    judge_by: AwareDatetime | None = None
+    """Set while a language model is still to judge it. At this time the local verdict stands."""
+    family: str
+    """The id of the first oath of its line. Oaths made in reply to a wake share one budget."""
+    spent: int = 0
+    """Wakes that its family has had."""
+    wakes: int = 0
+    unsent_wake_id: str | None = None
+    """The key of a wake that was tried for it and never accepted. The next try reuses it."""
+    second_chance: bool | None = None
+    """True if it failed for want of its runtime and will be offered again; False once it was."""
+    result: str | None = None
+    history: list[Step] = []
+
+    @property
+    def reason(self) -> str | None:
+        return self.history[-1].reason if self.history else None
+
+    @property
+    def finished_at(self) -> datetime | None:
+        return None if self.status.is_open or not self.history else self.history[-1].at
+
+
+class Phase(StrEnum):
+    WAITING = "waiting"
+    """Refused, so it did not run. Goes out again at `next_at`."""
+    SENDING = "sending"
+    """On its way. If still so at `next_at`, its sender has died."""
+    UNSURE = "unsure"
+    """May have arrived. At `next_at`, look for the receipt before sending again."""
+    ACCEPTED = "accepted"
+    """Never sent again. Counts as unanswered at `next_at`."""
+
+
+class Wake(Record):
+    """The one delivery prompt that a conversation may have under way."""
+
+    id: str
+    oath_ids: list[str]
+    route: Route = {}
+    phase: Phase = Phase.WAITING
+    next_at: AwareDatetime
+    tries: int = 0
+    """Sends that were refused or went unconfirmed."""
+    answers_next: bool = False
+    """Its turn is known to have begun, so the next turn end is its reply."""
+
+
+class Conversation(Document):
+    kind: ClassVar[str] = "conversations"
+
+    key: Key
+    agent_name: str | None = None
+    title: str | None = None
+    machine: str | None = None
+    """The only machine that may wake it, or None if any may."""
+    route: Route = {}
+    """The latest route seen. A wake follows its oath's route, and looks here only to grant less."""
+    heard_at: AwareDatetime | None = None
+    busy_until: AwareDatetime | None = None
+    request: str = ""
+    """The start of the prompt that began the running turn."""
+    closed: bool = False
+    look_at: AwareDatetime | None = None
+    """The runtime could not take a wake, and is not asked again before this time or its next event."""
+    held_since: AwareDatetime | None = None
+    next_at: AwareDatetime | None = None
+    """When policy next needs to look at it. Timers are rebuilt from this."""
+    oaths: list[Oath] = []
+    backing: list[Backing] = []
+    wake: Wake | None = None
+    woken_at: list[AwareDatetime] = []
+    """When the wakes of the last hour were accepted."""
+    seen: list[str] = []
+    """Digests of the latest events, turns and answered wakes, so that each counts once."""
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
+    @property
+    def is_disposable(self) -> bool:
+        return self.heard_at is None and not self.oaths
+
+    @property
+    def open_oaths(self) -> list[Oath]:
+        return [oath for oath in self.oaths if oath.status.is_open]
+
+    @property
+    def woken_oaths(self) -> list[Oath]:
+        """The open oaths that the wake under way is for."""
+        return [oath for oath in self.open_oaths if self.wake and oath.id in self.wake.oath_ids]
+
+
+class Entry(Record):
+    """An oath with its conversation's identity: what lists show, and a line of the rejected log."""
+
+    key: Key
+    agent_name: str | None = None
+    title: str | None = None
+    oath: Oath
+
+    @classmethod
+    def of(cls, conversation: Conversation, oath: Oath) -> "Entry":
+        return cls(
+            key=conversation.key, agent_name=conversation.agent_name, title=conversation.title, oath=oath
+        )
+
+
+class Controls(Document):
+    """The switches that apply to every conversation."""
+
+    kind: ClassVar[str] = "controls"
+
+    paused: bool = False
+
+    @property
+    def name(self) -> str:
+        return "controls"

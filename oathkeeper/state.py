@@ -1,0 +1,196 @@
+"""The store interface, and the JSON store: one versioned document per file."""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from oathkeeper.errors import NewerFormat, StoreUnavailable
+from oathkeeper.files import private_folder, write_atomically
+from oathkeeper.model import Document, Entry
+
+D = TypeVar("D", bound=Document)
+
+LOCK_SECONDS = 10
+REJECTED_LOG_BYTES = 256 * 1024
+
+
+class Store(Protocol):
+    """Any method may raise `StoreUnavailable`; `get` and `edit` may raise `NewerFormat`."""
+
+    def get(self, kind: type[D], name: str) -> D | None: ...
+
+    def all(self, kind: type[D]) -> Iterator[D]:
+        """Every document that can be read. The others are named by `faults`."""
+
+    def edit(self, blank: D) -> AbstractContextManager[D]:
+        """Load → mutate → save, under a lock. Yields the stored document of that name, or else `blank`.
+
+        Nothing is saved if the block raises or changes nothing. Edits must not be nested.
+        """
+
+    def delete(self, kind: type[Document], name: str) -> None: ...
+
+    def log_rejected(self, entries: list[Entry]) -> None: ...
+
+    def rejected(self) -> list[Entry]:
+        """The latest candidates that did not pass the threshold, oldest first."""
+
+    def clear_rejected(self) -> None: ...
+
+    def faults(self) -> list[str]:
+        """A sentence for each document that was set aside or refused."""
+
+    def close(self) -> None: ...
+
+
+def decode(kind: type[D], content: bytes | str, place: object) -> D:
+    """Raises `NewerFormat`, or `ValueError` if the content is damaged."""
+    try:
+        document = kind.model_validate_json(content)
+        version = document.version
+    except ValidationError:
+        # A later format need not fit today's model, and must not be mistaken for damage.
+        loose = json.loads(content)
+        version = loose.get("version", 0) if isinstance(loose, dict) else 0
+        if not isinstance(version, int) or version <= kind.newest_version:
+            raise
+    if version > kind.newest_version:
+        raise NewerFormat(
+            f"{place} has format version {version}, newer than this oathkeeper reads; "
+            "it is left untouched until you upgrade."
+        )
+    return document
+
+
+def encode(document: Document) -> bytes:
+    return document.model_dump_json(exclude_none=True).encode()
+
+
+class JsonStore:
+    def __init__(self, folder: Path, *, lock_seconds: float = LOCK_SECONDS) -> None:
+        self._folder = folder
+        self._lock_seconds = lock_seconds
+        self._refused: dict[Path, str] = {}
+        self._logs = [folder / "rejected.1.jsonl", folder / "rejected.jsonl"]
+
+    def get(self, kind: type[D], name: str) -> D | None:
+        path = self._path(kind, name)
+        with _available():
+            try:
+                return self._load(kind, path)
+            except ValueError:
+                # Setting aside needs the lock, or it could take a good file that was saved meanwhile.
+                with self._locked(name):
+                    return self._load_or_set_aside(kind, path)
+
+    def all(self, kind: type[D]) -> Iterator[D]:
+        with _available():
+            paths = list((self._folder / kind.kind).glob("*.json"))
+        for path in paths:
+            with suppress(NewerFormat):
+                if document := self.get(kind, path.stem):
+                    yield document
+
+    @contextmanager
+    def edit(self, blank: D) -> Iterator[D]:
+        path = self._path(type(blank), blank.name)
+        with self._locked(blank.name):
+            with _available():
+                stored = self._load_or_set_aside(type(blank), path)
+            document = stored or blank
+            before = encode(stored) if stored else None
+            yield document
+            with _available():
+                if document.is_disposable:
+                    path.unlink(missing_ok=True)
+                elif (after := encode(document)) != before:
+                    write_atomically(path, after)
+
+    def delete(self, kind: type[Document], name: str) -> None:
+        with self._locked(name), _available():
+            self._path(kind, name).unlink(missing_ok=True)
+
+    def log_rejected(self, entries: list[Entry]) -> None:
+        older, newer = self._logs
+        with self._locked("rejected"), _available():
+            with open(newer, "ab", opener=_private) as log:
+                # The line break comes first, so that a line cut short by a crash spoils no other.
+                log.writelines(b"\n" + entry.model_dump_json(exclude_none=True).encode() for entry in entries)
+                full = log.tell() > REJECTED_LOG_BYTES
+            if full:
+                newer.replace(older)
+
+    def rejected(self) -> list[Entry]:
+        entries = []
+        for path in self._logs:
+            with _available(), suppress(FileNotFoundError):
+                for line in path.read_bytes().splitlines():
+                    with suppress(ValidationError):
+                        entries.append(Entry.model_validate_json(line))
+        return entries
+
+    def clear_rejected(self) -> None:
+        with self._locked("rejected"), _available():
+            for path in self._logs:
+                path.unlink(missing_ok=True)
+
+    def faults(self) -> list[str]:
+        damaged = [
+            f"A damaged state file was set aside as {path}; delete it once you have looked at it."
+            for path in sorted((self._folder / "damaged").glob("*"))
+        ]
+        return damaged + [message for path, message in list(self._refused.items()) if path.exists()]
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""
+
+    def _path(self, kind: type[Document], name: str) -> Path:
+        return self._folder / kind.kind / f"{name}.json"
+
+    def _load(self, kind: type[D], path: Path) -> D | None:
+        try:
+            return decode(kind, path.read_bytes(), path)
+        except FileNotFoundError:
+            return None
+        except NewerFormat as error:
+            self._refused[path] = str(error)
+            raise
+
+    def _load_or_set_aside(self, kind: type[D], path: Path) -> D | None:
+        try:
+            return self._load(kind, path)
+        except ValueError:
+            path.rename(private_folder(self._folder / "damaged") / f"{path.stem}.{time.time_ns()}.json")
+            return None
+
+    @contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        # Documents share 256 lock files, because a lock file can never be removed safely.
+        with _available():
+            lock = FileLock(private_folder(self._folder / "locks") / name[:2], mode=0o600)
+            lock.acquire(timeout=self._lock_seconds, poll_interval=0.002)
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+@contextmanager
+def _available() -> Iterator[None]:
+    try:
+        yield
+    except Timeout as error:
+        raise StoreUnavailable(f"Another process has held {error.lock_file} for too long.") from None
+    except OSError as error:
+        raise StoreUnavailable(f"The store cannot be used: {error}.") from error
