@@ -1,0 +1,63 @@
+"""The scripted model, served on loopback in every API that `wires/` knows."""
+
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+from tests.runtimes import wires
+from tests.runtimes.script import Fail, Script
+
+NAME = "scripted"
+
+
+class Model(Script):
+    def __init__(self):
+        super().__init__()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.script = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        """Without the `/v1`."""
+        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+
+    def close(self):
+        self.release_all()
+        self._server.shutdown()
+        self._server.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if urlsplit(self.path).path != "/v1/models":
+            return self._fail(404)
+        model = {"id": NAME, "object": "model", "created": 0, "owned_by": "tests", "context_length": 200_000}
+        return self._send(200, {"object": "list", "data": [model]})
+
+    def do_POST(self):
+        content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        wire = wires.for_path(urlsplit(self.path).path)
+        if not wire:
+            return self._fail(404)
+        request = wire.read(json.loads(content))
+        step = self.server.script.answer(request)
+        return (
+            self._fail(step.status) if isinstance(step, Fail) else self._send(200, wire.write(step, request))
+        )
+
+    def _fail(self, status):
+        self._send(status, {"error": {"type": "invalid_request_error", "message": "A scripted failure."}})
+
+    def _send(self, status, body):
+        is_stream = isinstance(body, str)
+        content = (body if is_stream else json.dumps(body)).encode()
+        # A runtime hangs up on a held turn when the person interrupts it.
+        with suppress(ConnectionError):
+            self.send_response(status)
+            self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+    def log_message(self, *_):
+        """The script keeps the log."""

@@ -1,0 +1,30 @@
+"""The model APIs. Each module here is one, and has:
+
+- `PATH`, the path that it answers POSTs on;
+- `read(body)`, which gives a `Request`;
+- `write(step, request)`, which for a `Say` or a `Call` gives a dict for JSON, or an event stream's text.
+"""
+
+import importlib
+import json
+import pkgutil
+
+
+def for_path(path):
+    modules = (importlib.import_module(f"{__name__}.{each.name}") for each in pkgutil.iter_modules(__path__))
+    return next((module for module in modules if path == module.PATH), None)
+
+
+def texts(content):
+    """The texts of a content that is a string or a list of parts."""
+    if isinstance(content, str):
+        return [content]
+    return [part["text"] for part in content or () if "text" in part]
+
+
+def event_stream(events):
+    """Server-sent events. One that has a `type` is named after it."""
+    return "".join(
+        (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+        for event in events
+    )
