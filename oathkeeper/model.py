@@ -114,6 +114,8 @@ class Backing(Record):
     id: str
     description: str = ""
     fires_at: AwareDatetime | None = None
+    untimed_job: bool = False
+    """A scheduled job whose time is not known, as opposed to a background task."""
     recurring: bool = False
     first_seen_at: AwareDatetime | None = None
 
@@ -141,10 +143,10 @@ class Oath(Record):
     held_seconds: float = 0
     gap_seconds: float = 0
     """The last wait before a wake. A recheck doubles it."""
-    forced: bool = False
-    """The person chose its due time, so quiet hours do not hold it."""
+    stated: bool = False
+    """The agent or the person named its due time, so quiet hours do not hold it."""
     context: str = ""
-    """The end of the message that held the promise."""
+    """The part of the message that leads up to the promise."""
     request: str = ""
     """The start of what the person had asked. Never part of a wake."""
     made_to: str | None = None

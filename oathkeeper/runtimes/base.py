@@ -32,6 +32,8 @@ class Host:
     bridges: Bridges
     submit: Callable[[Event], None]
     """Hands over an event that did not come through the hook. It is stored when this returns."""
+    reached: Callable[[str], None]
+    """Says that the named runtime answered, which gives oaths that failed for want of it a second chance."""
     stopping: threading.Event
 
 
@@ -122,6 +124,10 @@ class Runtime:
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         return Presence.PASSIVE
+
+    def wants_marker(self, route: Route) -> bool:
+        """False where other people read the chat and the runtime itself says which reply answers a wake."""
+        return True
 
     def wake(self, delivery: Delivery) -> Outcome:
         """Sends the wake. May return at its acceptance, or stay attached and return its reply.

@@ -1,0 +1,110 @@
+"""Making an oath from a promise, and giving it a new due time."""
+
+from datetime import datetime, timedelta
+
+from oathkeeper import lifecycle
+from oathkeeper.events import TurnEnded
+from oathkeeper.model import Backing, Conversation, Entry, Oath, Promise, Status, digest
+from oathkeeper.policy import timing
+from oathkeeper.policy.moment import Moment
+from oathkeeper.policy.timing import Due
+from oathkeeper.text import clip, one_line, span
+
+CONTEXT_CHARACTERS = 600
+REQUEST_CHARACTERS = 200
+RESULT_CHARACTERS = 2000
+MAX_OPEN = 1000
+SHORTEST_JUDGING = timedelta(seconds=10)
+LONGEST_JUDGING = timedelta(seconds=60)
+
+
+def make(
+    conversation: Conversation,
+    turn: TurnEnded,
+    promise: Promise,
+    backing: Backing | None,
+    parent: Oath | None,
+    moment: Moment,
+) -> None:
+    settings = moment.settings
+    oath = _draft(conversation, turn, promise)
+    oath.backing = backing
+    if parent:
+        oath.family, oath.spent = parent.family, parent.spent
+    due = timing.first_due(promise, backing, turn.at, settings)
+    origin = f"promised in reply to the wake for {parent.id}" if parent else "promised"
+    set_due(oath, due, turn.at, origin)
+    others = conversation.open_oaths
+    conversation.oaths.append(oath)
+    if len(others) >= MAX_OPEN:
+        expire(others[0], moment, f"the conversation has more than {MAX_OPEN} open oaths")
+    if settings.llm_confirm or (settings.llm_dedup and others):
+        # A slow model may hold a wake up a little, and no more.
+        oath.judge_by = min(max(due.at, moment.now + SHORTEST_JUDGING), moment.now + LONGEST_JUDGING)
+        moment.to_judge.append(oath)
+    else:
+        announce(oath, moment)
+
+
+def reject(conversation: Conversation, turn: TurnEnded, candidate: Promise, moment: Moment) -> None:
+    oath = _draft(conversation, turn, candidate)
+    oath.context, oath.request, oath.route = "", "", {}
+    reject_by_score(oath, turn.at, moment)
+    moment.rejected.append(Entry.of(conversation, oath))
+
+
+def reject_by_score(oath: Oath, at: datetime, moment: Moment) -> None:
+    reason = f"its score, {oath.promise.score:g}, is not above {moment.settings.ngram_threshold:g}"
+    lifecycle.move(oath, Status.PREFILTER_REJECTED, at, reason)
+
+
+def announce(oath: Oath, moment: Moment) -> None:
+    if moment.settings.notices.on_promise and oath.due_at and not oath.backing:
+        wait = span(max((oath.due_at - moment.now).total_seconds(), 0))
+        moment.notices.append(f"Oath Keeper will follow up in {wait}: “{one_line(oath.promise.text, 80)}”")
+
+
+def reword(oath: Oath, promise: Promise, turn: TurnEnded) -> None:
+    oath.promise, oath.promised_at, oath.context = promise, turn.at, _context(turn.text, promise)
+
+
+def set_due(oath: Oath, due: Due, at: datetime, cause: str) -> None:
+    """Starts the wait, or starts it again."""
+    if due.stated or oath.owed_since is None or at < oath.owed_since:
+        oath.owed_since, oath.held_seconds = due.at, 0
+    oath.due_at, oath.stated = due.at, due.stated
+    oath.gap_seconds = max((due.at - at).total_seconds(), 0)
+    lifecycle.move(oath, Status.PENDING, at, f"{cause}; {due.why}")
+
+
+def close(oath: Oath, status: Status, at: datetime, reason: str, result: str) -> None:
+    oath.result = clip(result.strip(), RESULT_CHARACTERS)
+    lifecycle.move(oath, status, at, reason)
+
+
+def expire(oath: Oath, moment: Moment, reason: str) -> None:
+    lifecycle.move(oath, Status.EXPIRED, moment.now, reason)
+    moment.alert(oath, "A promise was not kept")
+
+
+def _draft(conversation: Conversation, turn: TurnEnded, promise: Promise) -> Oath:
+    name = digest(conversation.key, turn.id, turn.at, promise.text, len(conversation.oaths))
+    return Oath(
+        id=name,
+        family=name,
+        promise=promise,
+        created_at=turn.at,
+        promised_at=turn.at,
+        context=_context(turn.text, promise),
+        request=clip(turn.user_text, REQUEST_CHARACTERS),
+        made_to=turn.user_name and one_line(turn.user_name, 100),
+        made_to_id=turn.user_id,
+        route=conversation.route,
+    )
+
+
+def _context(message: str, promise: Promise) -> str:
+    found = message.rfind(promise.text[:40])
+    end = len(message) if found < 0 else found + len(promise.text)
+    start = max(end - CONTEXT_CHARACTERS, 0)
+    return message[start : start + CONTEXT_CHARACTERS].strip()

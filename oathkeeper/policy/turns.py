@@ -1,0 +1,223 @@
+"""What each event from a runtime does to its conversation."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from oathkeeper import lifecycle
+from oathkeeper.detect import detect
+from oathkeeper.events import Closed, Event, Reset, TurnEnded, TurnStarted, Working
+from oathkeeper.model import (
+    PROMPT_MARKER,
+    REPLY_MARKER,
+    Conversation,
+    Oath,
+    Phase,
+    Promise,
+    Status,
+    Wake,
+    digest,
+)
+from oathkeeper.policy import backing, oaths, timing, wakes
+from oathkeeper.policy.moment import Doubt, Moment
+from oathkeeper.policy.settling import Fate, Settlement, settle_reply, settle_turn
+from oathkeeper.text import clip, one_line
+
+REMEMBERED = 512
+HOOK_FIRST = timedelta(seconds=0.5)
+"""How long an idle wake stands back for the hook that is about to ask for a `continue`."""
+
+
+def apply(conversation: Conversation, event: Event, moment: Moment) -> None:
+    if not _is_first(conversation, type(event).__name__, event.id):
+        return
+    if isinstance(event, TurnEnded) and event.turn_id and not _is_first(conversation, "turn", event.turn_id):
+        return
+    _note_identity(conversation, event)
+    conversation.look_at = None
+    match event:
+        case TurnStarted():
+            _turn_started(conversation, event, moment)
+        case Working():
+            _working(conversation, event, moment)
+        case TurnEnded():
+            _turn_ended(conversation, event, moment)
+        case Reset():
+            _reset(conversation, event)
+        case Closed():
+            conversation.busy_until = None
+
+
+def reply(conversation: Conversation, text: str, moment: Moment) -> None:
+    """The reply to the wake under way, as its sender heard it."""
+    if wake := conversation.wake:
+        turn = TurnEnded(key=conversation.key, at=moment.now, id=wake.id, text=text, wake_id=wake.id)
+        _read(conversation, turn, moment)
+
+
+def _is_first(conversation: Conversation, *what: str) -> bool:
+    mark = digest(*what)
+    if mark in conversation.seen:
+        return False
+    conversation.seen = [*conversation.seen[1 - REMEMBERED :], mark]
+    return True
+
+
+def _note_identity(conversation: Conversation, event: Event) -> None:
+    conversation.heard_at = event.at
+    if event.route is not None:
+        conversation.route = event.route
+    if event.agent_name:
+        conversation.agent_name = one_line(event.agent_name, 100)
+    if event.title:
+        conversation.title = one_line(event.title, 100)
+
+
+def _turn_started(conversation: Conversation, event: TurnStarted, moment: Moment) -> None:
+    wake = conversation.wake
+    if wake and wakes.wake_named(event) == wake.id:
+        wakes.accept(conversation, moment, answers_next=True)
+    elif wake and event.user_text:
+        wake.answers_next = False
+    conversation.request = clip(event.user_text, oaths.REQUEST_CHARACTERS)
+    _working(conversation, event, moment)
+
+
+def _working(conversation: Conversation, event: Event, moment: Moment) -> None:
+    conversation.busy_until = event.at + moment.busy_lapse
+    if conversation.wake and conversation.wake.answers_next:
+        wakes.accept(conversation, moment)
+
+
+def _turn_ended(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
+    text = backing.spoken_text(turn, moment.settings)
+    turn = replace(turn, text=text, user_text=turn.user_text or conversation.request)
+    conversation.busy_until, conversation.request = None, ""
+    conversation.backing = backing.track(conversation.backing, turn, moment.settings)
+    named = wakes.wake_named(turn)
+    if not (named and digest("reply", named) in conversation.seen):
+        _read(conversation, turn, moment)
+    if turn.can_continue and any(o.due_at and o.due_at <= moment.now for o in conversation.open_oaths):
+        conversation.look_at = turn.at + HOOK_FIRST
+
+
+def _reset(conversation: Conversation, event: Reset) -> None:
+    for oath in conversation.open_oaths:
+        lifecycle.move(oath, Status.CANCELLED, event.at, "the person reset the conversation")
+    for oath in conversation.oaths:
+        oath.second_chance = oath.second_chance and False
+    conversation.wake = conversation.busy_until = None
+    conversation.backing, conversation.request = [], ""
+
+
+def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
+    """Settles the open oaths by what the agent said, and makes oaths of its other promises."""
+    wake = conversation.wake if conversation.wake and _answers(turn, conversation.wake) else None
+    marked = bool(wake or wakes.wake_named(turn)) or PROMPT_MARKER in turn.text or REPLY_MARKER in turn.text
+    if wake:
+        _is_first(conversation, "reply", wake.id)
+        wakes.accept(conversation, moment)
+    if turn.interrupted:
+        if wake:
+            wakes.unanswered(conversation, moment, "its turn was cut short")
+        return
+    if marked:
+        turn = replace(turn, user_text="", automatic=True)
+
+    settings = moment.settings
+    now = turn.at.astimezone(settings.zone)
+    found = detect(turn.text, now=now, settings=settings, user_text=turn.user_text)
+    # With `ngramFilter` off every message is a candidate, and most are no promise to settle by.
+    promises = [promise for promise in found.promises if promise.score > settings.ngram_threshold]
+
+    woken = conversation.woken_oaths if wake else []
+    others = [oath for oath in conversation.open_oaths if oath not in woken]
+    settlements = settle_reply(woken, turn.text, promises) if woken else []
+    for settlement in settlements:
+        _settle_woken(conversation, settlement, turn, moment)
+    if wake:
+        conversation.wake = None
+    if others:
+        for settlement in settle_turn(others, turn, _untaken(promises, settlements)):
+            _settle(conversation, settlement, turn, moment)
+            settlements.append(settlement)
+
+    # Nothing with a marker starts a fresh budget of wakes, or a wake could beget wakes for ever.
+    parent = _parent(woken or conversation.oaths) if marked else None
+    if marked and parent is None:
+        return
+    if parent:
+        turn = replace(turn, user_name=parent.made_to, user_id=parent.made_to_id)
+    for promise in _untaken(found.promises, settlements):
+        backed_by = backing.backing_for(promise, conversation.backing, turn)
+        oaths.make(conversation, turn, promise, backed_by, parent, moment)
+    for candidate in found.rejected:
+        oaths.reject(conversation, turn, candidate, moment)
+
+
+def _answers(turn: TurnEnded, wake: Wake) -> bool:
+    if named := wakes.wake_named(turn):
+        return named == wake.id
+    return wake.answers_next or (REPLY_MARKER in turn.text and wake.phase != Phase.WAITING)
+
+
+def _untaken(promises: list[Promise], settlements: list[Settlement]) -> list[Promise]:
+    return [promise for promise in promises if all(promise != each.promise for each in settlements)]
+
+
+def _parent(candidates: list[Oath]) -> Oath | None:
+    return max((oath for oath in candidates if oath.spent), key=lambda oath: oath.spent, default=None)
+
+
+def _settle_woken(
+    conversation: Conversation, settlement: Settlement, turn: TurnEnded, moment: Moment
+) -> None:
+    oath, promise = settlement.oath, settlement.promise
+    if settlement.fate == Fate.KEPT:
+        oaths.close(oath, Status.DELIVERED, turn.at, settlement.reason, turn.text)
+        return
+    if promise:
+        oaths.reword(oath, promise, turn)
+        oath.backing = backing.backing_for(promise, conversation.backing, turn)
+    due = timing.recheck_due(oath, promise, turn.at, moment.settings)
+    oaths.set_due(oath, due, turn.at, f"woken, and gave no result: {settlement.reason}")
+
+
+def _settle(conversation: Conversation, settlement: Settlement, turn: TurnEnded, moment: Moment) -> None:
+    oath = settlement.oath
+    if settlement.fate == Fate.CALLED_OFF:
+        lifecycle.move(oath, Status.CANCELLED, turn.at, settlement.reason)
+    elif oath.status == Status.DELIVERING:
+        return  # A wake is out, and only its reply settles it.
+    elif settlement.fate == Fate.KEPT:
+        oaths.close(oath, Status.KEPT, turn.at, settlement.reason, turn.text)
+    elif settlement.fate == Fate.RESTATED:
+        _restate(conversation, settlement, turn, moment)
+    else:
+        lifecycle.note(oath, turn.at, settlement.reason)
+        _follow_job(conversation, oath, turn)
+        if settlement.unsure and moment.settings.llm_confirm:
+            moment.doubts.append(Doubt(oath, turn.text))
+
+
+def _restate(conversation: Conversation, settlement: Settlement, turn: TurnEnded, moment: Moment) -> None:
+    oath, promise = settlement.oath, settlement.promise
+    if not (promise and promise.due_at) and oath.stated and oath.due_at and oath.due_at > turn.at:
+        lifecycle.note(oath, turn.at, f"{settlement.reason}; the stated time holds")
+        return
+    if promise:
+        oaths.reword(oath, promise, turn)
+    else:
+        promise = oath.promise.model_copy(update={"due_at": None})
+    oath.backing = backing.backing_for(promise, conversation.backing, turn)
+    due = timing.first_due(promise, oath.backing, turn.at, moment.settings)
+    oaths.set_due(oath, due, turn.at, settlement.reason)
+
+
+def _follow_job(conversation: Conversation, oath: Oath, turn: TurnEnded) -> None:
+    """A recurring job that is still bringing the agent back goes on backing its oath."""
+    job = next((each for each in conversation.backing if oath.backing and each.id == oath.backing.id), None)
+    if not (job and job.fires_at and oath.due_at) or oath.stated:
+        return
+    if job.fires_at + timing.JOB_GRACE > oath.due_at:
+        oath.backing, oath.due_at = job, job.fires_at + timing.JOB_GRACE
+        lifecycle.move(oath, Status.PENDING, turn.at, "its scheduled job will fire again")

@@ -1,0 +1,217 @@
+"""A wake from its start to its end: who may be woken, and what each step does to its oaths."""
+
+import re
+from datetime import datetime, timedelta
+
+from oathkeeper import lifecycle
+from oathkeeper.events import TurnEnded, TurnStarted
+from oathkeeper.model import PROMPT_MARKER, Conversation, Oath, Phase, Route, Status, Wake, digest
+from oathkeeper.policy import oaths, timing
+from oathkeeper.policy.moment import Moment
+from oathkeeper.text import span
+
+WAKES_AN_HOUR = 12
+OATHS_A_WAKE = 20
+HOUR = timedelta(hours=1)
+SILENCE = timedelta(minutes=30)
+SENDING_MARGIN = timedelta(seconds=15)
+LONGEST_RETRY_AFTER = 3600
+CLOSED_LOOK = timedelta(minutes=1)
+PASSIVE_LOOK = timedelta(hours=6)
+
+_WAKE_ID = re.compile(r"\bwake_[0-9a-f]{20}\b")
+
+
+def wake_named(event: TurnStarted | TurnEnded) -> str | None:
+    """The wake that began this turn, if the runtime says so or the turn's prompt is one of ours."""
+    found = PROMPT_MARKER in event.user_text and _WAKE_ID.search(event.user_text)
+    return event.wake_id or (found.group() if found else None)
+
+
+def next_wake_at(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> datetime | None:
+    """The earliest time that a wake may go out, if anything waits for one. It may be past."""
+    wake = conversation.wake
+    if moment.paused or (wake and wake.phase != Phase.WAITING) or not _queue(conversation):
+        return None
+    waits = [conversation.busy_until]
+    if len(conversation.woken_at) >= WAKES_AN_HOUR:
+        waits.append(conversation.woken_at[-WAKES_AN_HOUR] + HOUR)
+    if not by_hook:
+        waits += [conversation.look_at, wake.next_at if wake else None]
+    return max((wait for wait in waits if wait), default=moment.now)
+
+
+def route_to_wake(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> Route | None:
+    """The route of the wake that may go out now, if one may."""
+    at = next_wake_at(conversation, moment, by_hook=by_hook)
+    if at is None or at > moment.now:
+        return None
+    return conversation.wake.route if conversation.wake else _queue(conversation)[0].route
+
+
+def begin(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> Wake | None:
+    """Starts a try, if one may go out now. The wake must be saved before it is sent."""
+    route = route_to_wake(conversation, moment, by_hook=by_hook)
+    if route is None:
+        return None
+    wake = conversation.wake = conversation.wake or _new_wake(conversation, route, moment)
+    wake.phase = Phase.SENDING
+    wake.next_at = moment.now + timedelta(seconds=moment.settings.retry.timeout_seconds) + SENDING_MARGIN
+    conversation.look_at = None
+    how = "handed to the hook at a turn end" if by_hook else "sent"
+    for oath in conversation.woken_oaths:
+        oath.unsent_wake_id = wake.id
+        late = span((moment.now - (oath.due_at or moment.now)).total_seconds())
+        lifecycle.move(oath, Status.DELIVERING, moment.now, f"{wake.id} {how}, {late} after it fell due")
+    return wake
+
+
+def accept(conversation: Conversation, moment: Moment, *, answers_next: bool = False) -> None:
+    """The wake arrived, or its turn showed a sign of life. It counts once."""
+    wake = conversation.wake
+    assert wake
+    wake.next_at = moment.now + SILENCE
+    wake.answers_next |= answers_next
+    if wake.phase == Phase.ACCEPTED:
+        return
+    wake.phase = Phase.ACCEPTED
+    conversation.woken_at.append(moment.now)
+    families = {oath.family for oath in conversation.woken_oaths}
+    for oath in conversation.oaths:
+        oath.spent += oath.family in families
+    for oath in conversation.woken_oaths:
+        oath.wakes += 1
+        oath.unsent_wake_id = None
+        lifecycle.move(oath, Status.DELIVERING, moment.now, f"wake {oath.spent} was accepted")
+
+
+def unanswered(conversation: Conversation, moment: Moment, reason: str) -> None:
+    accept(conversation, moment)
+    for oath in conversation.woken_oaths:
+        due = timing.recheck_due(oath, None, moment.now, moment.settings)
+        oaths.set_due(oath, due, moment.now, f"woken, and gave no result: {reason}")
+    conversation.wake = None
+
+
+def put_off(conversation: Conversation, moment: Moment, reason: str) -> None:
+    """A turn is running. That costs no try."""
+    wake = conversation.wake
+    assert wake
+    wake.next_at = moment.now + _busy_look(conversation, moment)
+    if wake.phase != Phase.UNSURE:
+        _requeue(conversation, moment, reason)
+
+
+def refused(conversation: Conversation, moment: Moment, reason: str, retry_after: float | None) -> None:
+    wake, retry = conversation.wake, moment.settings.retry
+    assert wake
+    if conversation.busy_until and conversation.busy_until > moment.now:
+        put_off(conversation, moment, f"{reason}; a turn is running")
+        return
+    wake.tries += 1
+    if wake.tries > retry.retries:
+        fail(conversation, moment, f"{reason}, after {wake.tries} tries", for_now=True)
+        return
+    wait = retry.backoff_seconds if retry_after is None else min(max(retry_after, 0), LONGEST_RETRY_AFTER)
+    wake.next_at = moment.now + timedelta(seconds=wait)
+    _requeue(conversation, moment, f"{reason}; trying again in {span(wait)}")
+
+
+def unconfirmed(conversation: Conversation, moment: Moment, reason: str) -> None:
+    wake, retry = conversation.wake, moment.settings.retry
+    assert wake
+    wake.tries += 1
+    # One more than the retries, so that the last try has its receipt looked for too.
+    if wake.tries > retry.retries + 1:
+        fail(conversation, moment, reason, for_now=True)
+        return
+    wake.phase, wake.next_at = Phase.UNSURE, moment.now + timedelta(seconds=retry.backoff_seconds)
+    for oath in conversation.woken_oaths:
+        lifecycle.note(oath, moment.now, reason)
+
+
+def no_receipt(conversation: Conversation, moment: Moment) -> None:
+    wake = conversation.wake
+    assert wake
+    if wake.tries > moment.settings.retry.retries:
+        cause = next((oath.reason for oath in conversation.woken_oaths), None)
+        fail(conversation, moment, f"{cause}, after {wake.tries} tries", for_now=True)
+    else:
+        wake.next_at = moment.now
+        _requeue(conversation, moment, "no sign that the wake arrived; sending it again under the same key")
+
+
+def fail(conversation: Conversation, moment: Moment, reason: str, *, for_now: bool = False) -> None:
+    for oath in conversation.woken_oaths:
+        oath.second_chance = for_now and oath.second_chance is None
+        lifecycle.move(oath, Status.FAILED, moment.now, reason)
+        moment.alert(oath, "The agent could not be woken for a promise")
+    conversation.wake = None
+
+
+def offer_again(conversation: Conversation, moment: Moment) -> None:
+    """Its runtime has been heard from."""
+    for oath in conversation.oaths:
+        if oath.second_chance:
+            oath.second_chance = False
+            lifecycle.move(oath, Status.QUEUED, moment.now, "its runtime is back; offered once more")
+
+
+def sender_died(conversation: Conversation, moment: Moment) -> None:
+    wake = conversation.wake
+    if wake and wake.phase == Phase.SENDING:
+        wake.phase, wake.next_at = Phase.UNSURE, moment.now
+        for oath in conversation.woken_oaths:
+            lifecycle.note(oath, moment.now, "the daemon stopped while sending the wake")
+
+
+def found_busy(conversation: Conversation, moment: Moment) -> None:
+    conversation.closed = False
+    _wait(conversation, moment, _busy_look(conversation, moment), "waiting for the running turn to end")
+
+
+def found_passive(conversation: Conversation, moment: Moment) -> None:
+    conversation.closed = False
+    _wait(conversation, moment, PASSIVE_LOOK, "waiting for the next turn end: it cannot be woken while idle")
+
+
+def found_closed(conversation: Conversation, moment: Moment) -> None:
+    reason = "the conversation is closed; held until it is opened again"
+    conversation.closed = True
+    for oath in _queue(conversation):
+        if all(step.reason != reason for step in oath.history):
+            moment.alert(oath, "A promise is due in a conversation that is closed")
+    _wait(conversation, moment, CLOSED_LOOK, reason)
+
+
+def _queue(conversation: Conversation) -> list[Oath]:
+    return [oath for oath in conversation.oaths if oath.status == Status.QUEUED]
+
+
+def _new_wake(conversation: Conversation, route: Route, moment: Moment) -> Wake:
+    # Oaths that were tried under one key go out under that key again, and with no others.
+    queue = _queue(conversation)
+    key = queue[0].unsent_wake_id
+    together = [oath for oath in queue if (oath.route, oath.unsent_wake_id) == (route, key)][:OATHS_A_WAKE]
+    ids = [oath.id for oath in together]
+    key = key or "wake_" + digest(ids, [oath.wakes for oath in together], moment.now, length=20)
+    return Wake(id=key, oath_ids=ids, route=route, next_at=moment.now)
+
+
+def _requeue(conversation: Conversation, moment: Moment, reason: str) -> None:
+    assert conversation.wake
+    conversation.wake.phase = Phase.WAITING
+    for oath in conversation.woken_oaths:
+        lifecycle.move(oath, Status.QUEUED, moment.now, reason)
+
+
+def _wait(conversation: Conversation, moment: Moment, wait: timedelta, reason: str) -> None:
+    conversation.look_at = moment.now + wait
+    for oath in _queue(conversation):
+        lifecycle.note(oath, moment.now, reason)
+
+
+def _busy_look(conversation: Conversation, moment: Moment) -> timedelta:
+    """Asks often at first, and seldom once a turn has run for long. Its end is an event in any case."""
+    since = min((oath.due_at for oath in conversation.open_oaths if oath.due_at), default=moment.now)
+    return min(max((moment.now - since) / 10, timedelta(seconds=1)), timedelta(seconds=30))
