@@ -1,24 +1,35 @@
-"""Text in, promises out."""
+"""Text in, promises out. docs/detection.md explains the method."""
 
-import re
+import logging
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
 from oathkeeper.config import Settings
-from oathkeeper.detect.due import find_due, find_duration
-from oathkeeper.detect.prose import prose, sentences
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Promise, Signal, Trigger
-from oathkeeper.text import one_line
+from oathkeeper.detect import negative
+from oathkeeper.detect.clause import Clause, Message
+from oathkeeper.detect.language import languages_of, load
+from oathkeeper.detect.ngram import Candidate, candidates
+from oathkeeper.detect.promises import clause_text, group, promise, tidy
+from oathkeeper.detect.prose import spans
+from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Promise
 
-_FUTURE = re.compile(r"(?i)\bI(?:'ll| will) (?!not)|^waiting (?:on|for)|(?P<now>\b\w+ing\b.{0,60}\bnow\.)")
-_ON_USER = re.compile(r"(?i)\b(?:if|once|when) you\b|\?$")
-_CONDITION = re.compile(r"(?i)\b(?:once|when|as soon as|waiting (?:on|for)) [^,.]+")
+__all__ = ["Detection", "detect"]
+
+_MOST_BYTES = 2**20
+_LONGEST_REQUEST = 2000
+_MOST_CLAUSES = 20
+_MOST_PROMISES = 5
+_MOST_REJECTED = 3
+_MODERATE = 2
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Detection:
     promises: list[Promise]
-    """In the order said. Each score is above the threshold."""
+    """In the order said. Each score is above the threshold, unless `ngramFilter` is off."""
     rejected: list[Promise]
     """The few clauses that had a real promise signal and did not pass."""
     score: float
@@ -27,28 +38,72 @@ class Detection:
 
 def detect(text: str, *, now: datetime, settings: Settings, user_text: str = "") -> Detection:
     """The promises in an agent's message. `now` is aware, and in the user's zone."""
-    if not settings.detects or text.lstrip().startswith(PROMPT_MARKER):
+    text = text.lstrip(" \t\r\n\ufeff")
+    if not settings.detects or text.startswith(PROMPT_MARKER):
         return Detection([], [], 0)
-    found = []
-    for sentence in sentences(prose(text.lstrip().removeprefix(REPLY_MARKER))):
-        if not (future := _FUTURE.search(sentence)):
-            continue
-        due_at, condition = find_due(sentence, now), _CONDITION.search(sentence)
-        untimed = Trigger.EVENT if condition else Trigger.NOW if future["now"] else Trigger.OPEN
-        score = 0.5 if _ON_USER.search(sentence) else 3
-        found.append(
-            Promise(
-                text=one_line(sentence, 400),
-                trigger=Trigger.TIME if due_at else untimed,
-                score=score,
-                signals=[Signal(name="future", weight=score)],
-                condition=condition[0] if condition else None,
-                due_at=due_at,
-                expected_seconds=find_duration(text) if condition and not due_at else None,
-            )
-        )
+    message = Message.of(_bounded(text.removeprefix(REPLY_MARKER)), user_text[:_LONGEST_REQUEST], now)
+    found = candidates(message, settings.phrases)
+    if settings.negative_filter:
+        found = [candidate for candidate in found if not _is_filtered(candidate)]
+    passed = [candidate for candidate in found if candidate.score > settings.ngram_threshold]
+    if not passed and not settings.ngram_filter:
+        passed = _best(found, 1) or _last_sentence(message, settings.negative_filter)
+    said = {candidate.clause.sentence_start for candidate in passed}
+    near = [each for each in found if each.clause.sentence_start not in said and _was_near(each)]
     return Detection(
-        [promise for promise in found if promise.score > settings.ngram_threshold][:5],
-        [promise for promise in found if promise.score <= settings.ngram_threshold][:3],
-        max((promise.score for promise in found), default=0),
+        promises=_promises(passed),
+        rejected=[promise([candidate]) for candidate in _best(near, _MOST_REJECTED)],
+        score=max((candidate.score for candidate in found), default=0),
     )
+
+
+def _bounded(text: str) -> str:
+    if len(text) * 4 <= _MOST_BYTES or len(encoded := text.encode(errors="replace")) <= _MOST_BYTES:
+        return text
+    _log.warning("A message of %d bytes is too long to read whole; its last 1 MiB was read.", len(encoded))
+    return encoded[-_MOST_BYTES:].decode(errors="ignore")
+
+
+def _is_filtered(candidate: Candidate) -> bool:
+    clause = candidate.clause
+    if negative.is_comment(clause.sentence[: clause.cue_start - clause.sentence_start]):
+        return True
+    excuses = {"time", "soon", "at once", "event", "comes back", "asks to wait", "was asked to"}
+    if candidate.kind in ("wait", "phrase") or not excuses.isdisjoint(candidate.signals):
+        return False
+    return negative.is_short(clause.message.text) or negative.is_code(clause.sentence)
+
+
+def _was_near(candidate: Candidate) -> bool:
+    in_favour = sum(weight for weight in candidate.signals.values() if weight > 0)
+    return candidate.score > 0 or (candidate.kind != "now" and in_favour >= _MODERATE)
+
+
+def _best(found: list[Candidate], most: int) -> list[Candidate]:
+    """The highest scores, in the order said. Of equals the later wins."""
+    ranked = sorted(reversed(found), key=lambda candidate: -candidate.score)
+    return sorted(ranked[:most], key=lambda candidate: candidate.clause.cue_start)
+
+
+def _last_sentence(message: Message, filtered: bool) -> list[Candidate]:
+    """What a language model is given to judge when the message has no cue at all."""
+    if filtered and negative.is_short(message.text):
+        return []
+    for start, end in reversed(list(spans(message.text))):
+        sentence = tidy(message.text[start:end])
+        if any(map(str.isalnum, sentence)) and not (filtered and negative.is_code(sentence)):
+            language = (languages_of(sentence) or [load("en")])[-1]
+            return [Candidate(Clause(message, language, start, end, start, end), "will")]
+    return []
+
+
+def _promises(passed: list[Candidate]) -> list[Promise]:
+    groups = group(_best(passed, _MOST_CLAUSES))
+    kept = sorted(groups, key=lambda each: -max(candidate.score for candidate in each))[:_MOST_PROMISES]
+    made = [(each, promise(each)) for each in groups if any(each is other for other in kept)]
+    # Two promises in one sentence are told apart by their clauses.
+    texts = Counter(found.text for _, found in made)
+    return [
+        found.model_copy(update={"text": clause_text(each)}) if texts[found.text] > 1 else found
+        for each, found in made
+    ]

@@ -1,16 +1,188 @@
-"""What an agent says in its own voice: a message without its code, quotations and Markdown."""
+"""What an agent says in its own voice: a message without its code, quotations, drafts and Markdown.
+
+Every pattern here stops at its own next opener or at a fixed length, which keeps the cost linear.
+"""
 
 import re
+from collections.abc import Iterator
 
-_NOT_PROSE = re.compile(r'(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|"[^"\n]{20,400}"|[*`]')
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+from oathkeeper.detect.language import Language, languages_of
+from oathkeeper.text import printable
+
+BLOCK = "\ufffc"
+"""A line that stands for a stripped block, so that "Let me show you:" is seen to be followed by something."""
+ITEM = "\ufff9"
+"""Begins a list item, a table row or a heading."""
+_LONGEST_SENTENCE = 700
+_LONGEST_DRAFT = 40
+
+_FENCE = re.compile(r"[ >]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
+_HIDDEN = re.compile(r"<(think|thinking|reasoning|blockquote|pre|code)>|<!--")
+_MARKUP = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>|\[\[[\w: -]{1,60}\]\]")
+_LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\([^()\s]{1,500}\)")
+_INLINE_CODE = re.compile(r"```[^`\n]+```|``[^`\n]+``|`[^`\n]+`")
+_IDENTIFIER = re.compile(r"[!-&(-~]{1,60}(?: [!-&(-~]{1,20}){0,2}")
+_QUOTATION = re.compile(
+    r"""
+      "(?<![A-Za-z0-9]")(?=\S)[^"]{1,2000}+"
+    | '(?<!\w')(?=[^\s\d])(?:[^'\n]|(?<=\w)'(?=\w)){1,1000}+(?<=\S)'
+    | “[^“”]{1,2000}+” | 「[^「」]{1,2000}+」 | 『[^『』]{1,2000}+』 | «[^«»]{1,2000}+» | ~~[^~\n]{1,500}+~~
+    """,
+    re.VERBOSE,
+)
+_NAME = re.compile(r"[\w#./-]{1,30}(?<![^\x00-\x7f])|\w{1,4}")
+_EMPHASIS = re.compile(r"\*+|_(?<!\w_)_?(?=[^\W_])|_(?<=[^\s_]_)_?(?!\w)")
+_EMOJI = re.compile("[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff][ \ufe0f\u200d]*")
+_BULLET = re.compile(r"(?:[-*+•·◦] +(?:\[.\] )?|•|\d{1,3}(?:[.)] +|、)|#{1,6} +|\| *)")
+_RULE = re.compile(r"[-*_=—─━]{3,}")
+_SENTENCE_END = re.compile(
+    r"""
+      \n | [。！？]+[）)]* | [!?](?=[^\x00-\x7f]) | ～(?!\d)
+    | [.!?…](?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
+      (?!(?<=\b[A-Z][a-z]{2}\.[ ])\d)
+    """,
+    re.VERBOSE,
+)
 
 
 def prose(text: str) -> str:
-    """What is left after code, quotations and Markdown are stripped."""
-    return _NOT_PROSE.sub("", text.replace("’", "'")).strip()
+    """What is left after code, quotations, drafts and Markdown are stripped."""
+    return outline(text).replace(BLOCK, "").replace(ITEM, "").replace("`", "").strip()
 
 
 def sentences(text: str) -> list[str]:
     """The sentences of a text that `prose` has stripped."""
-    return [sentence for part in _SENTENCE_END.split(text) if (sentence := part.strip())]
+    return [sentence for start, end in spans(text) if (sentence := text[start:end].strip())]
+
+
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each sentence starts and ends. An endless one is cut, at a comma or a space if it has one."""
+    start = 0
+    for end in [*(stop.end() for stop in _SENTENCE_END.finditer(text)), len(text)]:
+        while end - start > _LONGEST_SENTENCE:
+            window = start + _LONGEST_SENTENCE // 2, start + _LONGEST_SENTENCE
+            pause = max(text.rfind(mark, *window) for mark in ",;，；")
+            cut = (pause + 1) or (text.rfind(" ", *window) + 1) or window[1]
+            yield start, cut
+            start = cut
+        if end > start:
+            yield start, end
+        start = end
+
+
+def fold(text: str) -> str:
+    """The text in lower case, with every character where it was."""
+    return text.replace("İ", "I").lower()
+
+
+def outline(text: str) -> str:
+    """The prose, with `BLOCK` and `ITEM` marks, and with backticks around the identifiers that it keeps."""
+    text = printable(text.replace("\r\n", "\n").replace("\r", "\n").replace("\t", "    "))
+    if not text.isascii():
+        text = re.sub("[’‘ʼ´]", "'", re.sub("[\u200b\ufeff\xad\ufffc\ufff9]", "", text))
+        text = re.sub("[\xa0\u2002-\u200a\u202f\u3000]", " ", text)
+    text = "\n".join(_without_blocks(_without_hidden(text).split("\n")))
+    text = _LINK.sub(r"\1", _MARKUP.sub(" ", text))
+    text = _INLINE_CODE.sub(_identifier, re.sub(r"`(?<=\bI`)(?=ll |m )", "'", text))
+    lines = [_plain(line) for line in _QUOTATION.sub(_name, text).split("\n")]
+    for language in languages_of(text):
+        lines = list(_without_drafts(lines, language))
+    text = "\n".join(line for line in lines if not _RULE.fullmatch(line))
+    return re.sub(r"\n(?<=[^\n]{50}[a-z,]\n)(?=[a-z])", " ", text).strip()
+
+
+def _without_hidden(text: str) -> str:
+    kept, position = [], 0
+    while opener := _HIDDEN.search(text, position):
+        closer = f"</{opener[1]}>" if opener[1] else "-->"
+        if (end := text.find(closer, opener.end())) < 0:
+            break
+        kept.append(text[position : opener.start()])
+        position = end + len(closer)
+    return " ".join([*kept, text[position:]])
+
+
+def _without_blocks(lines: list[str]) -> Iterator[str]:
+    fence = ""
+    for line in lines:
+        if fence:
+            if line.lstrip(" >").startswith(fence) or line.rstrip().endswith(fence):
+                fence = ""
+        elif opener := _FENCE.match(line):
+            fence = opener[1]
+            yield BLOCK
+        else:
+            yield BLOCK if line.lstrip().startswith(">") else line
+
+
+def _identifier(code: re.Match[str]) -> str:
+    inside = code[0].strip("` ")
+    return f"`{inside}`" if _IDENTIFIER.fullmatch(inside) and '"' not in inside else "`…`"
+
+
+def _name(quotation: re.Match[str]) -> str:
+    """One quoted word is a name. Anything longer is someone else's text."""
+    quoted = quotation[0]
+    if _NAME.fullmatch(quoted[1:-1]) and "我" not in quoted:
+        return quoted
+    return "“…”." if quoted[-2] in ".!?" else "“…”。" if quoted[-2] in "。！？" else "“…”"
+
+
+def _plain(line: str) -> str:
+    line = line.strip()
+    if not line or _RULE.fullmatch(line):
+        return line
+    if bullet := _BULLET.match(line):
+        line = line[bullet.end() :]
+    if "*" in line or "_" in line:
+        parts = line.split("`")
+        parts[::2] = [_EMPHASIS.sub("", part) for part in parts[::2]]
+        line = "`".join(parts)
+    if not line.isascii():
+        line = _EMOJI.sub(lambda emoji: _pause(line, emoji), line)
+    line = " ".join(line.split()).replace(" , ", ", ")
+    return ITEM + line if bullet else line
+
+
+def _pause(line: str, emoji: re.Match[str]) -> str:
+    """An emoji between two words parts them as a comma does."""
+    before = line[max(emoji.start() - 2, 0) : emoji.start()].rstrip()
+    return " , " if before[-1:].isalnum() and emoji.end() < len(line) else ""
+
+
+def _without_drafts(lines: list[str], language: Language) -> Iterator[str]:
+    """Drops what follows "Here is a draft:" or "Subject:", which is written in someone else's voice."""
+    index = 0
+    while index < len(lines):
+        line = lines[index]
+        index += 1
+        if ":" not in line and "：" not in line:
+            yield line
+            continue
+        folded = fold(line)
+        if language["letter_head"].match(folded):
+            yield BLOCK
+            index += _draft_length(lines[index - 1 : index + _LONGEST_DRAFT], language) - 1
+        elif introduction := language["draft_follows"].search(folded):
+            yield line[: introduction.end()]
+            yield BLOCK
+            if introduction.end() == len(line):
+                index += _draft_length(lines[index : index + _LONGEST_DRAFT], language)
+        else:
+            yield line
+
+
+def _draft_length(lines: list[str], language: Language) -> int:
+    """A draft runs to its closing rule, or to a letter's signature, or else to the end of its paragraph."""
+    first = next((index for index, line in enumerate(lines) if line), None)
+    if first is None or lines[first] == BLOCK or lines[first].startswith("“…”"):
+        return 0
+    rest = list(enumerate(lines))[first + 1 :]
+    opening = fold(lines[first])
+    is_letter = language["letter_head"].match(opening) or language["greeting"].fullmatch(opening)
+    if is_letter or _RULE.fullmatch(opening):
+        for index, line in rest:
+            if _RULE.fullmatch(line) or (is_letter and language["sign_off"].fullmatch(fold(line))):
+                return index + 1
+        return len(lines)
+    return next((index for index, line in rest if not line), len(lines))

@@ -1,0 +1,130 @@
+"""A cue in its place: the clause that it begins, and the parts of the message that signals look at."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+from oathkeeper.detect.due import find_due
+from oathkeeper.detect.language import Language
+from oathkeeper.detect.prose import BLOCK, ITEM, fold, outline
+
+_NEARBY = 350
+_MUCH = 250
+_FAR = 900
+_IDENTIFIER = re.compile(r"`[^`\n]{1,110}`")
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    folded: str
+    """The same text for patterns to search: in lower case, with its identifiers blanked."""
+    request: str
+    now: datetime
+
+    @classmethod
+    def of(cls, text: str, request: str, now: datetime) -> "Message":
+        text = outline(text)
+        return cls(text, _IDENTIFIER.sub(lambda code: "x" * len(code[0]), fold(text)), request, now)
+
+
+@dataclass(frozen=True)
+class Clause:
+    """Positions count from the start of the message. Each part is a property, named as packs name it."""
+
+    message: Message
+    language: Language
+    sentence_start: int
+    sentence_end: int
+    cue_start: int
+    cue_end: int
+
+    def part(self, name: str) -> str:
+        found: str = getattr(self, name)
+        return found
+
+    @cached_property
+    def start(self) -> int:
+        """At the cue, or at a time or a condition that is put in front of it."""
+        lead = self.message.folded[self.sentence_start : self.cue_start]
+        fronted = self.language["fronted"].search(lead) if lead else None
+        return self.sentence_start + fronted.start() if fronted else self.cue_start
+
+    @cached_property
+    def end(self) -> int:
+        stop = self.language["clause_end"].search(self.message.folded, self.cue_end, self.sentence_end)
+        return stop.start() if stop else self.sentence_end
+
+    @cached_property
+    def words(self) -> str:
+        """The clause as it was written."""
+        return self.message.text[self.start : self.end].replace("`", "")
+
+    @cached_property
+    def due_at(self) -> datetime | None:
+        return find_due(self.words, self.message.now) if self.language["time"].search(self.clause) else None
+
+    @property
+    def time(self) -> str:
+        return self.clause if self.due_at else ""
+
+    @cached_property
+    def clause(self) -> str:
+        return self.message.folded[self.start : self.end]
+
+    @cached_property
+    def action(self) -> str:
+        """The clause from its cue on."""
+        return self.message.folded[self.cue_start : self.end]
+
+    @cached_property
+    def sentence(self) -> str:
+        return self.message.folded[self.sentence_start : self.sentence_end]
+
+    @cached_property
+    def lead(self) -> str:
+        """The sentence before the cue, from its last fresh start ("otherwise", "meanwhile")."""
+        lead = self.message.folded[self.sentence_start : self.cue_start]
+        return self.language["fresh_start"].split(lead)[-1] if lead else ""
+
+    @cached_property
+    def before(self) -> str:
+        return self.message.folded[max(self.sentence_start - _NEARBY, 0) : self.sentence_start]
+
+    @cached_property
+    def after(self) -> str:
+        """What comes next, and the end of the message."""
+        folded, start = self.message.folded, self.sentence_end
+        middle = max(start + _NEARBY // 2, len(folded) - _NEARBY)
+        gap = "\n" if middle > start + _NEARBY // 2 else ""
+        return folded[start : start + _NEARBY // 2] + gap + folded[middle:]
+
+    @property
+    def so_far(self) -> str:
+        return self.message.folded[max(self.sentence_start - _NEARBY, 0) : self.sentence_end]
+
+    @property
+    def much_after(self) -> str:
+        return self.after if self._bytes_after > _MUCH or BLOCK in self.after or ITEM in self.after else ""
+
+    @property
+    def far_from_end(self) -> str:
+        return self.after if self._bytes_after > _FAR else ""
+
+    @property
+    def _bytes_after(self) -> int:
+        return len(self.message.folded[self.sentence_end : self.sentence_end + _FAR + 1].encode())
+
+    @cached_property
+    def list_head(self) -> str:
+        """For a list item, the line that introduces its list."""
+        lines = self.message.folded[max(self.sentence_start - _FAR, 0) : self.sentence_start].split("\n")
+        if not lines[-1].startswith(ITEM):
+            return ""
+        heads = (line for line in reversed(lines[:-1]) if line[:1] not in ITEM or line.endswith((":", "：")))
+        return next(heads, lines[0] if len(lines) > 1 else ITEM)
+
+    @property
+    def request(self) -> str:
+        return fold(self.message.request[:_NEARBY])

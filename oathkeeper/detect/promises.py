@@ -1,0 +1,137 @@
+"""Turns weighed clauses into promises: which clauses are one promise, and when each falls due."""
+
+import re
+from datetime import datetime
+
+from oathkeeper.detect.clause import Clause
+from oathkeeper.detect.due import find_due, find_duration
+from oathkeeper.detect.ngram import Candidate
+from oathkeeper.detect.prose import BLOCK, ITEM, prose, sentences
+from oathkeeper.model import Promise, Signal, Trigger
+from oathkeeper.text import one_line
+
+LONGEST_TEXT = 400
+_LONGEST_CONDITION = 120
+_NEARBY = 400
+_TOPIC = re.compile(r"[a-z]{2,4}(?:(?<=\B)[a-z]*)|(?=([\u3400-\u9fff]{2}))")
+_NUMBER = re.compile(r"(?<=#)\d+|\b\d{3,}\b")
+
+
+def group(candidates: list[Candidate]) -> list[list[Candidate]]:
+    """Gathers the clauses that make one promise between them."""
+    groups: list[list[Candidate]] = []
+    for candidate in candidates:
+        home = next((found for found in reversed(groups) if _belongs(candidate, found)), None)
+        if home is None:
+            groups.append([candidate])
+        else:
+            home.append(candidate)
+    return groups
+
+
+def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
+    clause, lead = candidate.clause, _lead(others)
+    if clause.due_at and lead.clause.due_at:
+        return clause.due_at == lead.clause.due_at
+    if clause.language["another"].search(clause.lead + clause.action):
+        return False
+    numbers, theirs = (set(_NUMBER.findall(each.clause)) for each in (clause, lead.clause))
+    if numbers and theirs and numbers.isdisjoint(theirs):
+        return False
+    if clause.sentence_start == others[-1].clause.sentence_start and not (clause.due_at or lead.clause.due_at):
+        if not all("event" in each.signals for each in (candidate, lead)):
+            return True
+    topic, known = _topic(clause), set().union(*(_topic(other.clause) for other in others))
+    if not topic or not known or topic & known or clause.language["refers_back"].search(clause.clause):
+        return True
+    # "Waiting on CI" or "Checking now" is the ground of whichever promise stands beside it.
+    return not (clause.due_at or lead.clause.due_at) and {candidate.kind, lead.kind} != {"will"}
+
+
+def _topic(clause: Clause) -> set[str]:
+    """The stems of the words that say what a clause is about."""
+    about = clause.language["filler"].sub(" ", clause.words.lower())
+    return {word[1] or word[0][:4] for word in _TOPIC.finditer(about)}
+
+
+def _lead(candidates: list[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: (bool(candidate.clause.due_at), candidate.score))
+
+
+def promise(candidates: list[Candidate]) -> Promise:
+    lead = _lead(candidates)
+    due_at = lead.clause.due_at or _time_agreed_to(lead)
+    condition = next(filter(None, map(_condition, [lead, *candidates])), None)
+    if due_at:
+        trigger = Trigger.TIME
+    elif condition or any(candidate.kind == "wait" for candidate in candidates):
+        trigger = Trigger.EVENT
+    elif all(_is_immediate(candidate) for candidate in candidates):
+        trigger = Trigger.NOW
+    else:
+        trigger = Trigger.OPEN
+    best = max(candidates, key=lambda candidate: candidate.score)
+    return Promise(
+        text=_text(lead.clause, [candidate.clause for candidate in candidates]),
+        trigger=trigger,
+        score=best.score,
+        signals=[Signal(name=name, weight=weight) for name, weight in best.signals.items() if weight],
+        condition=condition if trigger is Trigger.EVENT else None,
+        due_at=due_at,
+        expected_seconds=_expected_seconds(lead.clause) if trigger is Trigger.EVENT else None,
+    )
+
+
+def _is_immediate(candidate: Candidate) -> bool:
+    signals = candidate.signals
+    return (candidate.kind == "now" or "at once" in signals) and not signals.keys() & {"soon", "comes back"}
+
+
+def _time_agreed_to(candidate: Candidate) -> datetime | None:
+    """ "Will do" has no clause of its own: it takes the one that the person asked in."""
+    clause = candidate.clause
+    if "was asked to" not in candidate.signals:
+        return None
+    asked = (s for s in sentences(prose(clause.message.request)) if clause.language["asked"].search(s.lower()))
+    return find_due(next(asked, ""), clause.message.now)
+
+
+def _condition(candidate: Candidate) -> str | None:
+    clause = candidate.clause
+    if not (found := clause.language["condition"].search(clause.clause)):
+        return None
+    words = clause.message.text[clause.start + found.start() : clause.start + found.end()]
+    return one_line(words.replace("`", ""), _LONGEST_CONDITION).strip(" .!,，。") or None
+
+
+def _expected_seconds(clause: Clause) -> float | None:
+    """The job's stated duration, or how far off the time is that "then" points back to."""
+    text, now = clause.message.text, clause.message.now
+    start = max(clause.sentence_start - _NEARBY, 0)
+    if clause.language["points_at_time"].search(clause.clause):
+        earlier = sentences(text[start : clause.start])
+        if then := find_due(earlier[-1], now) if earlier else None:
+            return then.timestamp() - now.timestamp()
+    own, nearby = text[clause.sentence_start : clause.sentence_end], text[start : clause.sentence_end + _NEARBY]
+    return find_duration(own) or find_duration(nearby)
+
+
+def _text(lead: Clause, clauses: list[Clause]) -> str:
+    """The promise's sentences if they stand together and fit, else its best sentence, else its clause."""
+    text = lead.message.text
+    spans = sorted({(clause.sentence_start, clause.sentence_end) for clause in clauses})
+    together = all(not text[one[1] : other[0]].strip() for one, other in zip(spans, spans[1:], strict=False))
+    start, end = spans[0][0], spans[-1][1]
+    if not together or end - start > LONGEST_TEXT:
+        start, end = lead.sentence_start, lead.sentence_end
+    if end - start > LONGEST_TEXT:
+        start = lead.start
+    return tidy(text[start:end])
+
+
+def clause_text(candidates: list[Candidate]) -> str:
+    return tidy(_lead(candidates).clause.words)
+
+
+def tidy(words: str) -> str:
+    return one_line(words.replace(BLOCK, "").replace(ITEM, "").strip(" ,;—–-|，；"), LONGEST_TEXT)
