@@ -1,0 +1,91 @@
+"""Recognises a file by what it holds, and hands it to its reader."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from oathkeeper.commitments.readers import archives, captions, logs, omi, otter, slack, whisperx
+from oathkeeper.commitments.readers.decoding import MAX_BYTES, check_size, decode, json_values
+from oathkeeper.commitments.transcript import BadTranscript, Transcript
+
+_FORMATS = "Omi, WhisperX or Slack JSON, WebVTT, SRT, Otter or Google Meet text, or `Name: text` lines"
+
+
+def is_slack_export(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in slack.USER_FILES) and any(
+        (folder / name).is_file() for name in slack.CHANNEL_FILES
+    )
+
+
+def read_path(path: Path) -> list[Transcript]:
+    """Every conversation of a file, or of an unpacked Slack export. Raises `BadTranscript`."""
+    try:
+        if path.is_dir():
+            files = [each for pattern in ("*.json", "*/*.json") for each in path.glob(pattern)]
+            check_size(sum(each.stat().st_size for each in files), "holds")
+            return _workspace(path, [each.relative_to(path).as_posix() for each in files]).read_all()
+        check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            head = file.read(4)
+            if head in (b"PK\x03\x04", b"PK\x05\x06"):
+                inside = archives.read(path)
+                return read_text(inside, path) if isinstance(inside, str) else inside
+            # A pipe has no size until it has been read.
+            content = head + file.read(MAX_BYTES)
+        check_size(len(content), "is at least")
+        return read_text(decode(content), path)
+    except OSError as error:
+        raise BadTranscript(f"cannot be read: {error.strerror or 'it is damaged'}.") from None
+
+
+def read_text(text: str, path: Path) -> list[Transcript]:
+    if not text.strip():
+        raise BadTranscript("is empty.")
+    if (values := json_values(text)) is not None:
+        return _read_json(values, path)
+    rows = [row.strip() for row in text.replace("\xa0", " ").replace("\u202f", " ").split("\n")]
+    transcript = _read_rows(rows)
+    if not transcript.lines:
+        first = next(number for number, row in enumerate(rows, 1) if row)
+        raise BadTranscript(f"nobody is found speaking; a transcript is {_FORMATS}.", first)
+    return [transcript]
+
+
+def _read_rows(rows: list[str]) -> Transcript:
+    if captions.recognises(rows):
+        return captions.read(rows)
+    log, headings = logs.read(rows), otter.timed_headings(rows)
+    named = sum(bool(speaker.label) for speaker, _ in headings.values())
+    # A time on a row of its own is Meet's if `Name: text` follows, and otherwise Otter's.
+    if named * 2 > len(log.lines) or len(headings) > 3 * len(log.lines):
+        return otter.read(rows, headings)
+    bare = otter.bare_headings(rows)
+    return otter.read(rows, bare) if len(bare) > len(log.lines) else log
+
+
+def _read_json(values: list[Any], path: Path) -> list[Transcript]:
+    entries = [each for value in values for each in (value if isinstance(value, list) else [value])]
+    if not entries:
+        return []
+    first = entries[0] if isinstance(entries[0], dict) else {}
+    if omi.recognises(first):
+        many = len(entries) > 1
+        return [omi.read(each, f"[{index}]" if many else "") for index, each in enumerate(entries)]
+    if "segments" in first:
+        return [whisperx.read(each) for each in entries]
+    if "ts" in first:
+        day = path.absolute()
+        top = day.parent.parent
+        lists = [name for name in (*slack.USER_FILES, *slack.CHANNEL_FILES) if (top / name).is_file()]
+        return _workspace(top, lists).read_day(PurePosixPath(day.parent.name, day.name), entries)
+    if "text" in first:
+        wrapped = {"segments": entries}
+        return [omi.read(wrapped) if omi.recognises(wrapped) else whisperx.read(wrapped)]
+    raise BadTranscript("this JSON is not from Omi, WhisperX or Slack.", 1)
+
+
+def _workspace(top: Path, files: list[str]) -> slack.Workspace:
+    def load(file: str) -> bytes:
+        check_size((top / file).stat().st_size)
+        return (top / file).read_bytes()
+
+    return slack.Workspace(files, load)

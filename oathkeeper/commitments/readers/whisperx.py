@@ -1,0 +1,23 @@
+"""WhisperX's JSON: timed segments, with anonymous labels if it was diarized."""
+
+from oathkeeper.commitments.readers.decoding import Seconds, Shape, checked
+from oathkeeper.commitments.readers.turns import rejoin
+from oathkeeper.commitments.transcript import Line, Speaker, Transcript
+
+
+class _Segment(Shape):
+    text: str
+    start: Seconds | None = None
+    end: Seconds | None = None
+    speaker: str = ""
+
+
+class _Result(Shape):
+    segments: list[_Segment]
+
+
+def read(value: object) -> Transcript:
+    segments = [each for each in checked(_Result, value).segments if each.text.strip()]
+    speakers = {label: Speaker.called(label) for label in {each.speaker for each in segments}}
+    lines = [Line(speakers[each.speaker], each.text.strip(), each.start, each.end) for each in segments]
+    return Transcript("whisperx", rejoin(lines, cues=True))

@@ -1,0 +1,115 @@
+"""The stored format of people's commitments.
+
+A read counts every commitment but quotes only a few. So commitments are small and share sixteen `Shelf`
+documents, while the words behind them lie in one `Source` for each conversation.
+"""
+
+from enum import StrEnum
+from typing import ClassVar, Literal, NotRequired
+
+from pydantic import AwareDatetime, Field
+from typing_extensions import TypedDict
+
+from oathkeeper.model import Document, Record, digest
+
+Basis = Literal["speaker", "speakers", "conversation", "unattributed"]
+Certainty = Literal["confirmed", "tentative"]
+
+
+class Owner(StrEnum):
+    USER = "user"
+    OTHER = "other"
+    UNKNOWN = "unknown"
+
+
+class Commitment(Record):
+    id: str
+    conversation_id: str
+    owner: Owner
+    description: str
+    created_at: AwareDatetime
+    """When the words were said."""
+    due_at: AwareDatetime | None = None
+    done_at: AwareDatetime | None = None
+
+    @property
+    def is_open(self) -> bool:
+        """The one test of whether a commitment still counts."""
+        return self.done_at is None
+
+
+class Shelf(Document):
+    kind: ClassVar[str] = "commitments"
+
+    digit: str
+    commitments: list[Commitment] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, conversation_id: str) -> "Shelf":
+        """A blank of the shelf that holds all of this conversation's commitments."""
+        return cls(digit=digest(conversation_id, length=1))
+
+    @property
+    def name(self) -> str:
+        return self.digit
+
+    @property
+    def is_disposable(self) -> bool:
+        return not self.commitments
+
+
+# The parts of a source are plain dictionaries: a read may load thousands, and models cost twice as much.
+class Person(TypedDict):
+    name: str
+    id: NotRequired[str]
+
+
+class Quote(TypedDict):
+    """A cited line."""
+
+    speaker: str
+    text: str
+    seconds: NotRequired[float]
+    """From the start of the conversation."""
+    line: NotRequired[int]
+    member: NotRequired[str]
+    """The file within an export."""
+
+
+class Evidence(TypedDict):
+    quotes: list[Quote]
+    people: list[Person]
+    """Whom the user owes it to, or who owes it to the user."""
+    basis: Basis
+    context: NotRequired[str]
+    due_certainty: NotRequired[Certainty]
+
+
+class Source(Document):
+    """What is kept of one imported conversation."""
+
+    kind: ClassVar[str] = "commitment-sources"
+
+    id: str
+    format: str
+    title: str
+    started_at: AwareDatetime
+    file: str | None = None
+    """None if it came by webhook."""
+    line_count: int = 0
+    fingerprint: str = ""
+    """Of its first `line_count` lines, so that a log is still known after it has grown."""
+    evidence: dict[str, Evidence] = Field(default_factory=dict)
+    """By the id of the commitment."""
+
+    @staticmethod
+    def name_of(conversation_id: str) -> str:
+        return digest(conversation_id, length=32)
+
+    @property
+    def name(self) -> str:
+        return self.name_of(self.id)
+
+    @property
+    def is_disposable(self) -> bool:
+        return not self.evidence

@@ -1,0 +1,119 @@
+"""Takes email addresses, phone numbers and reference numbers out of text, where it recognises them."""
+
+import re
+
+_EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+_DOT = r"(?:\s+dot\s+|\.)"
+_SPOKEN_EMAIL = re.compile(
+    rf"(?<![\w.+-])(?P<local>[\w+-]{{1,64}}(?:(?:{_DOT}|\s+(?:underscore|dash|hyphen)\s+)[\w+-]{{1,64}}){{0,4}})"
+    rf"(?:\s+at\s+|\s*[(\[]at[)\]]\s*|\s*@\s*)(?P<host>[\w-]{{1,64}})"
+    rf"(?:(?:\s+dot\s+[\w-]{{1,64}}|\.[\w-]{{1,64}}){{0,3}}(?:\s+dot\s+|\.(?-i:(?=[a-z])))[a-z]{{2,12}})\b",
+    re.I,
+)
+_PROVIDERS = re.compile(
+    r"gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|icloud|aol|proton(?:mail)?|fastmail|gmx|zoho|"
+    r"yandex|rediffmail|qq",
+    re.I,
+)
+_CONTACT_CUE = re.compile(
+    r"(?<!\[)\b(?:e-?mail\w*|mail(?:ed|ing)?|address|contact\w*|reach|cc|write to|"
+    r"(?:send|sent|forward|write)\b[^.!?]{0,30}\bto)\b",
+    re.I,
+)
+_NOT_A_MAILBOX = re.compile(r"look(?:s|ed|ing)?", re.I)
+
+_DASH = "\\-\u2010-\u2015"
+_YEAR = r"(?:19|20)\d\d"
+_DAY = r"(?:[0-2]?\d|3[01])"
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
+_CURRENCY = r"(?:usd|eur|gbp|inr|jpy|chf|rs\.?|dollars?|euros?|pounds?|rupees?|yen|bucks)"
+_AMOUNT = rf"\d+(?:[,.]\d+| \d{{3}}\b){{0,6}}(?:[{_DASH}]\d+(?:[,.]\d+){{0,6}})?"
+_HARMLESS = re.compile(
+    rf"(?:[$€£₹¥]|\b{_CURRENCY}) ?{_AMOUNT}"
+    rf"|\b(?:v|version )\d+(?:\.\d+)+"
+    rf"|(?<![\d+])(?<!\d[{_DASH}.])(?:"
+    rf"{_AMOUNT} ?(?:[%€£₹¥]|(?:percent|{_CURRENCY})\b)"
+    rf"|{_YEAR}[{_DASH}/.]{_DAY}[{_DASH}/.]{_DAY}"
+    rf"|{_DAY}[{_DASH}/.]{_DAY}[{_DASH}/.](?:{_YEAR}|\d\d)"
+    rf"|{_DAY}:\d\d(?::\d\d(?:\.\d+)?)?(?:[{_DASH}]{_DAY}:\d\d)?"
+    rf"|{_DAY}\.[0-5]\d[{_DASH}]{_DAY}\.[0-5]\d"
+    rf"|{_OCTET}(?:\.{_OCTET}){{3}}"
+    rf"|\d{{1,3}}(?:,\d{{2,3}}){{1,6}}(?:\.\d+)?"
+    # Decimals and versions, but not 415.555.0100 or 01.23.45.67.89.
+    rf"|(?!(?:1\.)?(?:\d{{3}}\.){{1,2}}\d{{4}}\b|0\d\.\d\d\.)(?<!\+\d )(?<!\+\d\d )\d+(?:\.\d+){{1,3}}"
+    rf")(?![{_DASH}.]?\d)",
+    re.I,
+)
+_RUN = re.compile(rf"(?:\+ ?)?(?:\(\+?\d+\) ?)?\d(?:(?:[ .{_DASH}]| ?\(\d+\)[ {_DASH}]?)?\d)*")
+_YEARS = re.compile(rf"(?:{_DAY} )?{_YEAR}(?:[ {_DASH}](?:{_YEAR}|\d\d\b))+")
+_GAP = rf"[ .{_DASH}]"
+_SHAPE = re.compile(
+    rf"(?<!\d)(?<!\d[.{_DASH}])(?:"
+    rf"(?P<number>\d{{4}}(?:{_GAP}\d{{4}}){{2,3}}|\d{{4}}{_GAP}\d{{6}}{_GAP}\d{{5}}|\d{{3}}{_GAP}\d\d{_GAP}\d{{4}})"
+    rf"|(?P<phone>(?:1{_GAP}?)?(?:\(\d{{3}}\){_GAP}?|\d{{3}}{_GAP})\d{{3}}{_GAP}\d{{4}}"
+    rf"|\(\d{{2,5}}\) ?\d{{3,5}}{_GAP}?\d{{3,4}}"
+    rf"|0\d(?:{_GAP}\d\d){{4}}|0\d{{1,4}}{_GAP}\d{{3,4}}{_GAP}?\d{{3,4}}"
+    rf"|\d{{5}}{_GAP}\d{{5}}|\d{{3}}{_GAP}\d{{4}})"
+    rf")(?![.{_DASH}]?\d)|\d{{9,}}"
+)
+_RANGE = re.compile(rf"([1-9]\d{{0,8}})[{_DASH}]([1-9]\d{{0,8}})")
+_UNIT = re.compile(
+    r" ?(?:[kmgt]i?b|[km]?g|[kcm]?m|[km]?hz|m[ls]|lbs?|px|rpm|k?w|people|feet|"
+    r"(?:sample|unit|item|piece|user|customer|row|record|line|word|page|token|byte|request|step|point|"
+    r"gram|kilo|ton|tonne|mile|met(?:er|re)|lit(?:er|re)|second|minute|hour|day|calorie|time)s)\b",
+    re.I,
+)
+_CUE = re.compile(
+    r"(?<!\[)\b(?:(?P<reference>(?:order|invoice|pnr|ticket|account|acct|booking|reference|ref|confirmation|"
+    r"tracking|reservation|policy|serial|sku|ssn|aadhaar|card|passport|receipt|(?<!in )case|claim|id)s?"
+    r"(?: (?:number|no)s?)?(?! to\b))"
+    r"|call(?:s|ed|ing)?|text(?:ed|ing)?|(?:tele|cell)?phone[sd]?|numbers?(?! of\b)|mobile|cell|whatsapp|"
+    r"tel|dial|ring|fax|sms|landline|reach)\b",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"(?<!\bno)(?<!\btel)(?<!\bref)[.!]\s", re.I)
+_CUE_WORDS = 6
+_CUE_CHARACTERS = 60
+
+
+def redact_contact_details(text: str) -> str:
+    text = _SPOKEN_EMAIL.sub(_spoken_email, _EMAIL.sub("[email]", text))
+    # The mask keeps every position, so a run found in it can be cut out of the text.
+    masked = _HARMLESS.sub(lambda found: "\0" * len(found[0]), text)
+    pieces, done = [], 0
+    for run in _RUN.finditer(masked):
+        pieces += [text[done : run.start()], _digits(run)]
+        done = run.end()
+    return "".join(pieces) + text[done:]
+
+
+def _spoken_email(found: re.Match[str]) -> str:
+    if _NOT_A_MAILBOX.fullmatch(found["local"]):
+        return found[0]
+    nearby = found.string[max(0, found.start() - _CUE_CHARACTERS) : found.end() + _CUE_CHARACTERS // 2]
+    return "[email]" if _PROVIDERS.fullmatch(found["host"]) or _CONTACT_CUE.search(nearby) else found[0]
+
+
+def _digits(run: re.Match[str]) -> str:
+    digits = run[0]
+    if sum(map(str.isdigit, digits)) < 7 or _YEARS.fullmatch(digits):
+        return digits
+    cue = _nearest_cue(run.string[max(0, run.start() - _CUE_CHARACTERS) : run.start()])
+    if "+" in digits or (cue and not cue["reference"]):
+        return "[phone]"
+
+    def by_shape(shape: re.Match[str]) -> str:
+        if not shape["phone"]:
+            return "[number]"
+        ends = _RANGE.fullmatch(shape[0])
+        rising = ends and int(ends[1]) < int(ends[2])
+        return shape[0] if rising or _UNIT.match(run.string, run.start() + shape.end()) else "[phone]"
+
+    shaped = _SHAPE.sub(by_shape, digits)
+    return "[number]" if cue and shaped != "[phone]" else shaped
+
+
+def _nearest_cue(before: str) -> re.Match[str] | None:
+    sentence = _SENTENCE_END.split(before)[-1]
+    cues = list(_CUE.finditer(sentence))
+    return cues[-1] if cues and len(sentence[cues[-1].end() :].split()) <= _CUE_WORDS else None
