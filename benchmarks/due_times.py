@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from oathkeeper.config import Settings
+from oathkeeper.detect import detect
 from oathkeeper.detect.due import find_due
 
 Row = dict[str, Any]
@@ -34,6 +36,11 @@ def is_right(row: Row, due: datetime | None) -> bool:
     if "accept" in row:
         return start <= due <= end
     return due == end if "within" in row["tags"] else start <= due < end
+
+
+def through_detect(text: str, now: datetime) -> datetime | None:
+    promises = detect(text, now=now, settings=Settings()).promises
+    return next((promise.due_at for promise in promises if promise.due_at), None)
 
 
 def group(row: Row) -> str:
@@ -70,6 +77,8 @@ def report(path: Path, *, misses: bool = False) -> str:
     """The tables for one labelled file, of either format."""
     rows = [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
     lines = table(f"{path.name}: the grammar alone", rows, find_due, misses)
+    if any("accept" in row for row in rows):
+        lines += table(f"{path.name}: end to end, through detect", rows, through_detect, misses)
     return "\n".join(lines)
 
 

@@ -1,10 +1,9 @@
 """The Chinese grammar, for simplified and traditional characters."""
 
 import unicodedata
-from collections.abc import Callable
 from functools import reduce
 
-from oathkeeper.detect.due.grammar import Grammar, Match, Role, Rule, Strength, compiled
+from oathkeeper.detect.due.grammar import Grammar, Match, Role, Rule, Strength, compiled, fixed
 from oathkeeper.detect.due.when import DAY, HOUR, MINUTE, Edge, Length, Part, Period, When, clock
 from oathkeeper.detect.due.zones import named_zone
 
@@ -64,7 +63,7 @@ def normalise(text: str) -> str:
     """Simplified characters, no spaces beside them, weekdays as 周A to 周G, and digits for amounts."""
     text = " ".join(unicodedata.normalize("NFKC", text).translate(_SIMPLIFIED).lower().split())
     text = compiled(r"(?<=[\u4e00-\u9fff]) | (?=[\u4e00-\u9fff])|(?<=\d) (?=-|min|sec)|(?<=-) ").sub("", text)
-    text = compiled(rf"(?<![\d一两二三几]){_WEEK}([一二三四五六日天])(?![次下起定])").sub(
+    text = compiled(rf"(?<![\d一两二三几]){_WEEK}([一二三四五六日天])(?!次|下(?!午)|起|定)").sub(
         lambda match: "周" + "ABCDEFGG"["一二三四五六日天".index(match[1])], text
     )
     numeral = "[零〇一二两三四五六七八九十百几]{1,6}"
@@ -146,10 +145,6 @@ def _clock_strength(match: Match) -> Strength:
     return SURE if is_used and is_placed and not compiled("[这那有下上]$").search(before) else NONE
 
 
-def _fixed(when: When) -> Callable[[Match], When]:
-    return lambda _: when
-
-
 _RULES = (
     Rule(rf"{_HEDGE}{_LENGTH}(?:左右)?(?:的?时间)?[之以过]?(?:后(?![台端续])|内(?![容存部]))", _delay),
     Rule(
@@ -157,11 +152,11 @@ _RULES = (
         _delay,
     ),
     Rule(rf"^{_LENGTH}$", _delay),
-    Rule(r"每隔?1?个?小时", _fixed({"delay": Length(seconds=HOUR)})),
-    Rule(r"下1?个工作日", _fixed({"delay": Length(workdays=1)})),
+    Rule(r"每隔?1?个?小时", fixed({"delay": Length(seconds=HOUR)})),
+    Rule(r"下1?个工作日", fixed({"delay": Length(workdays=1)})),
     Rule(rf"提前{_LENGTH}", lambda match: {"shift": _length(match["length"]).times(-1)}, NONE),
     Rule(
-        r"(?<![说证表声查写注标聪如至然之以最稍随])(?P<day>今|明|大后|后(?=天))(?:[天日]|(?P<part>[早晨晚夜])上?)",
+        r"(?<![说证表声查写注标聪如至然之以最稍随])(?P<day>今|明|大后|(?<![成束好完])后(?=天(?!气)))(?:[天日]|(?P<part>[早晨晚夜])上?)",
         _day,
     ),
     Rule(rf"(?:(?<![1一]){_WHICH}个?)?周(?P<weekday>[A-G])", _weekday),
@@ -187,11 +182,11 @@ _RULES = (
     ),
     Rule(
         r"下班(?=[之以]?前|时)|结束(?=[之以]?前)",
-        _fixed({"edge": "end"}),
+        fixed({"edge": "end"}),
         lambda match: SURE if match[0] == "下班" else NONE,
     ),
-    Rule(r"晚些时候|稍晚|晚1?点", _fixed({"edge": "late"}), NONE),
-    Rule(r"午夜(?:12点)?|(?<!\d)0点(?!\d|半)", _fixed({"clock": DAY, "either_half": False})),
+    Rule(r"晚些时候|稍晚|晚1?点", fixed({"edge": "late"}), NONE),
+    Rule(r"午夜(?:12点)?|(?<!\d)0点(?!\d|半)", fixed({"clock": DAY, "either_half": False})),
     Rule(
         r"(?<![\d.:第a-z])(?:\d\d?点?[-到至])?(?P<hour>\d\d?)(?:[点时]|:(?=\d\d(?![\d.])))"
         r"(?:(?P<half>半)|(?P<exact>[钟整])|(?P<minute>\d\d?)(?:(?P<quarters>刻)|分|:\d\d)?)?",
@@ -199,10 +194,10 @@ _RULES = (
         _clock_strength,
     ),
     Rule(rf"({'|'.join(_ZONES)})时间|utc|gmt", lambda match: named_zone(_ZONES.get(match[1], "utc")), NONE),
-    Rule(r"[之以]?前(?![端台面往])|之?内(?![容存部])|最[晚迟]", _fixed({"by": True}), NONE),
+    Rule(r"[之以]?前(?![端台面往])|之?内(?![容存部])|最[晚迟]", fixed({"by": True}), NONE),
     Rule(
         r"昨[天日晚]|(?<![之以提])前天|(?<![马晚早])上个?(?:周[A-G]?|星期|礼拜|月)|刚才",
-        _fixed({"past": True}),
+        fixed({"past": True}),
         NONE,
     ),
 )
@@ -210,7 +205,9 @@ _RULES = (
 
 def role(before: str, when: When, after: str) -> Role:
     # 明天的会议 names a meeting; 改到三点 moves one; 下午好 is a greeting.
-    if compiled("的(?!时候)|好(?:$|[^\u4e00-\u9fff]|[呀啊])|以来|(?:自动)?(?:过期|超时|失效)").match(after):
+    if compiled(
+        "的(?!时候)|天气|日程|行程|好(?:$|[^\u4e00-\u9fff]|[呀啊])|以来|(?:自动)?(?:过期|超时|失效)"
+    ).match(after):
         return Role.OTHER
     if compiled("(?:[改调挪移][到为成至]|设置?[为成]|从|关于|截至)$").search(before):
         return Role.OTHER
@@ -226,7 +223,10 @@ def role(before: str, when: When, after: str) -> Role:
 
 
 def job_length(text: str) -> Length | None:
-    ahead = r"(?:需要?|(?<![主只])要|预计|估计|大约|大概|还[有得剩]|剩余?|通常|一般|eta:?|\((?=约))(?:耗时|用时|花|等|跑|在)?"
+    ahead = (
+        r"(?:需要?|(?<![主只])要|预计|估计|大约|大概|还[有得剩]|剩余?|通常|一般|eta:?|\((?=约))"
+        r"(?:耗时|用时|花|等|跑|在)?"
+    )
     for match in compiled(rf"{ahead}{_HEDGE}{_LENGTH}(?![之以]?前)").finditer(text):
         if not compiled("了|耗时|用时|已").search(text, max(0, match.start() - 2), match.start()):
             return _length(match["length"])
@@ -234,9 +234,8 @@ def job_length(text: str) -> Length | None:
 
 
 GRAMMAR = Grammar(
-    hint=compiled(r"[秒分时時钟鐘天日周週期拜月年点點早晚午晨夜号號班度\d]").search,
     normalise=normalise,
-    rules=_RULES,
+    rules={r"[时天日周期拜月年早晚午晨夜班度\d]": _RULES},
     joint=r"[的在 (]?",
     divide=r"[。;!?,]|然后|再|并|或",
     role=role,

@@ -5,7 +5,7 @@ Every pattern matches a bounded stretch, and every look at the context is bounde
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
@@ -31,10 +31,18 @@ class Strength(IntEnum):
     SURE = 2
 
 
+Reader = Callable[[Match], When | None]
+Weigher = Callable[[Match], Strength]
+
+
 class Rule(NamedTuple):
     pattern: str
-    read: Callable[[Match], When | None]
-    strength: Strength | Callable[[Match], Strength] = Strength.SURE
+    read: Reader
+    strength: Strength | Weigher = Strength.SURE
+
+
+def fixed(when: When) -> Reader:
+    return lambda _: when
 
 
 class Phrase(NamedTuple):
@@ -54,10 +62,9 @@ class Role(IntEnum):
 
 @dataclass(frozen=True)
 class Grammar:
-    hint: Callable[[str], object]
-    """A quick test that is true of every text in which a rule could match."""
     normalise: Callable[[str], str]
-    rules: Sequence[Rule]
+    rules: Mapping[str, Sequence[Rule]]
+    """Each group is compiled and tried only if its key, a cheap pattern, is found in the text."""
     joint: str
     """What may stand between two pieces of one phrase."""
     divide: str
@@ -68,8 +75,6 @@ class Grammar:
 
     def deadlines(self, clause: str) -> Iterator[When]:
         """What the clause may give as its due time, the likeliest first."""
-        if not self.hint(clause):
-            return
         text = self.normalise(clause)
         ranked = [(self._role(text, each), each) for each in self._phrases(text)]
         ranked = [(role, each) for role, each in ranked if role < Role.OTHER]
@@ -79,13 +84,13 @@ class Grammar:
             yield next(filter(None, (self._completed(text, phrase, other) for other in due)), phrase.when)
 
     def duration(self, text: str) -> float | None:
-        length = self.job_length(self.normalise(text)) if self.hint(text) else None
+        length = self.job_length(self.normalise(text))
         return length.nominal_seconds if length else None
 
     def without_times(self, text: str) -> str:
         text = self.normalise(text)
         kept, position = [], 0
-        for phrase in self._phrases(text) if self.hint(text) else ():
+        for phrase in self._phrases(text):
             if phrase.strength >= Strength.SURE and self._role(text, phrase) < Role.OTHER:
                 kept.append(text[position : phrase.start])
                 position = phrase.end
@@ -127,7 +132,9 @@ class Grammar:
         """In order of place; of those that start together, the longest first."""
         pieces = [
             Phrase(*match.span(), when, strength(match) if callable(strength) else strength)
-            for pattern, read, strength in self.rules
+            for hint, rules in self.rules.items()
+            if compiled(hint).search(text)
+            for pattern, read, strength in rules
             for match in compiled(pattern).finditer(text)
             if (when := read(match)) is not None
         ]

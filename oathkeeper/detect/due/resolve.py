@@ -57,6 +57,9 @@ def _moments(when: When, now: datetime) -> Iterator[datetime]:
         yield _add(now, when["delay"])
     elif when.get("period") == ("hour", 0):
         yield _add(now.replace(minute=0, second=0, microsecond=0), Length(seconds=HOUR))
+    elif "same_time" in when:
+        day = now.date() + timedelta(weeks=1) if when.get("period") == ("week", 1) else _days(when, now)[0]
+        yield datetime.combine(_in_week_of(day, when.get("weekday", day.weekday())), now.timetz())
     else:
         yield from _on_the_calendar(when, now)
 
@@ -200,12 +203,12 @@ def _times(when: When, *, small_hours: bool) -> list[float]:
 
 
 def _clock_times(when: When, *, small_hours: bool) -> list[float]:
-    seconds, part = when["clock"], when.get("part")
+    seconds, part, either_half = when["clock"], when.get("part"), when.get("either_half")
     am = seconds % (12 * HOUR)
     pm = am + 12 * HOUR
-    if part in ("evening", "night") and am < 5 * HOUR and (when["either_half"] or seconds == am):
+    if part in ("evening", "night") and am < 5 * HOUR and (either_half or seconds == am):
         return [am + DAY]  # "Tonight at 1" is on tomorrow's date.
-    if not when["either_half"]:
+    if not either_half:
         return [seconds]
     if part == "midday":
         return [am if am >= 10 * HOUR else pm]

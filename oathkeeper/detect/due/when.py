@@ -60,6 +60,8 @@ class When(TypedDict, total=False):
     """Seconds after midnight."""
     either_half: bool
     """Nothing in the clock time itself says whether it is before or after noon."""
+    same_time: bool
+    """At the clock time of speaking: "this time tomorrow"."""
     zone: tzinfo
     zone_name: str
     """The abbreviation as written. If it is that of the user's own zone, it means that zone."""

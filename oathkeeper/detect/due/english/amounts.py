@@ -18,7 +18,7 @@ _ORDINALS = _numbered(
     "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth "
     "fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
 ) | {"thirtieth": 30}
-_VALUES = _ONES | _TEENS | _TENS | _ORDINALS
+_VALUES = _ONES | _TEENS | _TENS | _ORDINALS | {"hundred": 100}
 _ONE, _TEEN, _TEN, _NTH = ("|".join(table) for table in (_ONES, _TEENS, _TENS, _ORDINALS))
 
 _UNITS = {
@@ -45,7 +45,6 @@ HEDGE = (
 _SPELT_UNIT = r"(?:sec|second|min|minute|hour|hr|day|week|fortnight|month|year|business day|working day)"
 _SMALL = rf"(?:(?:{_TEN})(?:[- ](?:{_ONE}|{_NTH}))?|{_TEEN}|{_ONE}|(?!second\b)(?:{_NTH}))"
 
-NUMBER_WORDS = frozenset(_VALUES)
 _MARKS = str.maketrans(
     {"’": "'", "‘": "'", "–": "-", "‑": "-", "−": "-", "—": " - ", "~": " about ", "≈": " about "}
     | {"<": " under ", "*": "", "`": "", "⁄": "/"}
@@ -66,9 +65,11 @@ _REWRITES = (
     (r"(?<=\d) ?([ap])\.m\b\.?", r"\1m"),
     (r"(?<=\d) ?- ?about (?=\d)", "-"),
     (r"\b(\d{1,2})h([0-5]\d)\b", r"\1h\2m"),
+    (r"\b((?:by|before) (?:tomorrow|[a-z]{3,6}day))'s\b(?! end)", r"\1,"),
     (rf"\b(?:a )?couple(?: of)?(?= (?:more )?{_SPELT_UNIT}s\b)", "2"),
     (rf"\b(?:(?:a )?few|several)(?= (?:more |short )?{_SPELT_UNIT}s\b)", "3"),
-    (r"\b(?:(3 quarters|3/4)|(?:a |1 )?quarter|1/4)(?: of an |[- ])hour\b", None),
+    (r"\b(?:3 quarters|3/4)(?: of an |[- ])hour\b", "45 minutes"),
+    (r"\b(?:(?:a |1 )?quarter|1/4)(?: of an |[- ])hour\b", "15 minutes"),
     (r"\b(\d{1,4})(?: and a half| ?1/2)\b", r"\1.5"),
     (rf"\b(?:a )?(?:half|1/2)(?: an? |[- ])(?={_SPELT_UNIT}\b)", "0.5 "),
     # "In a second" and "give me a sec" are figures of speech.
@@ -83,7 +84,7 @@ def normalise(text: str) -> str:
     text = " ".join(
         unicodedata.normalize("NFKC", text.replace("½", " 1/2")).translate(_MARKS).lower().split()
     )
-    if not NUMBER_WORDS.isdisjoint(compiled("[a-z]+").findall(text)):
+    if not _VALUES.keys().isdisjoint(compiled("[a-z]+").findall(text)):
         text = compiled(
             rf"\b({_ONE}|ten|eleven|twelve)[- ](?:oh?[- ]({_ONE})|((?:{_TEN})(?:[- ](?:{_ONE}))?|{_TEEN}))"
             rf"\b(?! {UNIT})"
@@ -92,12 +93,8 @@ def normalise(text: str) -> str:
             _value, text
         )
     for pattern, replacement in _REWRITES:
-        text = compiled(pattern).sub(_quarter if replacement is None else replacement, text)
+        text = compiled(pattern).sub(replacement, text)
     return " ".join(text.split())
-
-
-def _quarter(match: Match) -> str:
-    return "45 minutes" if match[1] else "15 minutes"
 
 
 def length(text: str) -> Length:

@@ -1,0 +1,15 @@
+"""The English grammar. Its patterns read what `normalise` returns."""
+
+from oathkeeper.detect.due.english import clocks, dates, delays
+from oathkeeper.detect.due.english.amounts import normalise
+from oathkeeper.detect.due.english.context import job_length, role
+from oathkeeper.detect.due.grammar import Grammar
+
+GRAMMAR = Grammar(
+    normalise=normalise,
+    rules=delays.RULES | dates.RULES | clocks.RULES,
+    joint=r"[, ]{0,2}(?:(?:on|at|of|in|around|-) ){0,2}(?:the )?\(?|\),? ",
+    divide=r"[.;!?]|\b(?:and|then|or|but|so|about|that|to(?! you))\b",
+    role=role,
+    job_length=job_length,
+)
