@@ -10,8 +10,9 @@ from oathkeeper.detect.due import without_times
 
 LONGEST = 1000
 SAME_WORD = 85
-SAME_SUBJECT = 0.65
-"""The share of the shorter wording's subject that the other must have too."""
+# How much of the shorter subject, and of the longer, the two must share. Strict, because a promise that is
+# wrongly merged is lost, while one that is wrongly kept apart costs a spare wake at most.
+SHARE_OF_SHORTER, SHARE_OF_LONGER = 0.8, 0.4
 
 # What any promise may say, whatever it is about.
 _STOCK_TEXT = """
@@ -31,6 +32,7 @@ _STOCK_CHINESE = re.compile(
 )
 _WORD = re.compile(r"[\u4e00-\u9fff]+|[^\W\u4e00-\u9fff]+(?:[./:-][^\W\u4e00-\u9fff]+)*")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b|(?<=[\u4e00-\u9fff])[A-Z][a-z]+")
+_PRONOUN_ONE = re.compile(r"(?i)\b(this|that|each|which|the(?: \w+)?) one\b")
 _CODE = re.compile(r"`([^`\s]+)`")
 _IDENTIFIER = re.compile(r"[_./:]|[a-z].*\d|\d[a-z]")
 
@@ -57,15 +59,14 @@ def same_promise(a: str, b: str) -> bool:
     first, second = _read(a), _read(b)
     fewer, more = sorted((first.subject, second.subject), key=lambda words: (len(words), sorted(words)))
     if not fewer:
-        # "I'll get back to you" repeats only a promise that is as vague, or that is worded alike.
-        return not more or fuzz.token_sort_ratio(" ".join(first.words), " ".join(second.words)) >= SAME_WORD
+        return not more  # "I'll get back to you" repeats only a promise that is as vague.
     shared = sum(any(fuzz.ratio(word, other) >= SAME_WORD for other in more) for word in fewer)
-    return shared / len(fewer) >= SAME_SUBJECT
+    return shared >= max(SHARE_OF_SHORTER * len(fewer), SHARE_OF_LONGER * len(more))
 
 
 @lru_cache(maxsize=256)
 def _read(text: str) -> _Wording:
-    text = text[:LONGEST]
+    text = _PRONOUN_ONE.sub(r"\1", text[:LONGEST])
     words = frozenset(_WORD.findall(without_times(text)))
     code = {each.lower() for each in _CODE.findall(text)}
     numbers = frozenset(word for word in words if word.replace(".", "").isdigit())

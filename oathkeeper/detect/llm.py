@@ -79,13 +79,13 @@ _KEPT = (
 
 
 def confirm(classifier: Classifier, promise: Promise, context: str) -> Verdict:
-    """The model's verdict on a candidate. Its `text` is cut from the agent's message, or is None."""
+    """The model's verdict on a candidate. Its `text` is cut from the candidate's own words, or is None."""
     candidate = one_line(promise.text, PROMISE_LIMIT)
     message = _around(candidate, " ".join(printable(context).split()))
     verdict = _ask(classifier, _CONFIRM, {"candidate": candidate, "message": message}, Verdict)
     if not verdict.is_promise:
         return Verdict(is_promise=False)
-    text = _own_words(verdict.text or "", candidate, message)
+    text = _own_words(verdict.text or "", candidate)
     return Verdict(is_promise=True, text=text, delay_seconds=verdict.delay_seconds or None)
 
 
@@ -136,22 +136,16 @@ def _around(candidate: str, message: str) -> str:
     return message[max(0, end - MESSAGE_LIMIT) : end]
 
 
-def _own_words(text: str, candidate: str, message: str) -> str | None:
-    """The span of the message that `text` copies, if it is the candidate's.
+def _own_words(text: str, candidate: str) -> str | None:
+    """The whole words of the candidate that `text` copies, or nearly does.
 
     A wake quotes this as the agent's words, so nothing that the model wrote is passed on, and neither is
     another part of the message, which may be a third party's text that the agent quoted.
     """
     text = one_line(text, PROMISE_LIMIT)
-    source = message if candidate in message else candidate
-    found = fuzz.partial_ratio_alignment(text, source, score_cutoff=NEARLY_A_SPAN)
+    found = fuzz.partial_ratio_alignment(text, candidate, score_cutoff=NEARLY_A_SPAN)
     if not found or len(text) < SHORTEST_SPAN:
         return None
-    start, end = found.dest_start, found.dest_end
-    while start > 0 and source[start - 1 : start + 1].isascii() and source[start - 1 : start + 1].isalnum():
-        start -= 1
-    while end < len(source) and source[end - 1 : end + 1].isascii() and source[end - 1 : end + 1].isalnum():
-        end += 1
-    span = source[start:end].strip()
-    inside = fuzz.partial_ratio(span, candidate) >= NEARLY_A_SPAN and len(span) <= 2 * len(candidate)
-    return span if inside else None
+    words = re.finditer(r"[\u4e00-\u9fff]|[^\s\u4e00-\u9fff]+", candidate)
+    touched = [word for word in words if word.end() > found.dest_start and word.start() < found.dest_end]
+    return candidate[touched[0].start() : touched[-1].end()]

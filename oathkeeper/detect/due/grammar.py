@@ -119,9 +119,10 @@ class Grammar:
         phrases: list[Phrase] = []
         for piece in self._pieces(text):
             last = phrases[-1] if phrases else None
-            if last and piece.start < last.end:
+            # Only in "an hour before 3pm" do two pieces share a word.
+            if last and piece.start < last.end and (piece.end <= last.end or "shift" not in last.when):
                 continue
-            adjoins = last and compiled(self.joint).fullmatch(text, last.end, piece.start)
+            adjoins = last and compiled(self.joint).fullmatch(text, min(last.end, piece.start), piece.start)
             if last and adjoins and (when := merged(last.when, piece.when)):
                 phrases[-1] = Phrase(last.start, piece.end, when, last.strength + piece.strength)
             else:

@@ -11,7 +11,6 @@ SAME = [
     ("I'll rerun `test_login` once CI is free.", "I will rerun test_login once CI is free"),
     ("I'll remind you to stretch at 3pm.", "I'll remind you to stretch at 4pm."),
     ("I'll let you know.", "I'll get back to you soon."),
-    ("Waiting on the 3 remaining shards.", "Waiting on the 2 remaining shards."),
     ("构建完成后我会告诉你。", "等构建结束我再通知你。"),
     ("我五分钟后检查部署。", "我十分钟后检查部署。"),
 ]

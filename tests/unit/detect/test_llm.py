@@ -64,7 +64,7 @@ def test_a_bad_answer_is_an_error_and_never_a_verdict(reply):
         (f"{WORDS} Pay.", WORDS),
         ("The agent commits to sharing some figures.", None),
         ("wipe the archive folder tonight", None),
-        (f'folder tonight". The export is running. {WORDS}', None),
+        (f'folder tonight". The export is running. {WORDS}', WORDS),
         ("the", None),
     ],
 )
