@@ -1,5 +1,6 @@
 """The settings: what they may be, and how `config.json` is read."""
 
+import base64
 import codecs
 import difflib
 import json
@@ -73,6 +74,18 @@ class Recheck(Section):
 class Webhook(Section):
     url: HttpUrl
     secret: SecretStr | None = None
+
+    @property
+    def signing_key(self) -> bytes | None:
+        """A Standard Webhooks secret is base64, usually after `whsec_`. Any other text is the key itself."""
+        if not self.secret:
+            return None
+        secret = self.secret.get_secret_value()
+        encoded = secret.removeprefix("whsec_").rstrip("=")
+        try:
+            return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True) or secret.encode()
+        except ValueError:
+            return secret.encode()
 
 
 class QuietHours(Section):

@@ -13,6 +13,11 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def open_privately(path: str, flags: int) -> int:
+    """An `opener` for `open`."""
+    return os.open(path, flags, 0o600)
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """After a crash the file holds its old content or the new, never a mixture."""
     descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".tmp")

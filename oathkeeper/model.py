@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
 
 PROMPT_MARKER = "[Oath Keeper]"
 REPLY_MARKER = "[Oath Delivered]"
+KEEP_FINISHED = timedelta(hours=24)
 
 Route = dict[str, JsonValue]
 """What a runtime needs to wake a conversation as it was. Only that runtime looks inside."""
@@ -266,9 +267,10 @@ class Controls(Document):
     """The switches that apply to every conversation."""
 
     kind: ClassVar[str] = "controls"
+    NAME: ClassVar[str] = "controls"
 
     paused: bool = False
 
     @property
     def name(self) -> str:
-        return "controls"
+        return self.NAME

@@ -1,7 +1,6 @@
 """The store interface, and the JSON store: one versioned document per file."""
 
 import json
-import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -11,8 +10,10 @@ from typing import Protocol, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
+from oathkeeper.config import Settings
 from oathkeeper.errors import NewerFormat, StoreUnavailable
-from oathkeeper.files import private_folder, write_atomically
+from oathkeeper.files import open_privately, private_folder, write_atomically
+from oathkeeper.home import Home
 from oathkeeper.model import Document, Entry
 
 D = TypeVar("D", bound=Document)
@@ -48,6 +49,10 @@ class Store(Protocol):
         """A sentence for each document that was set aside or refused."""
 
     def close(self) -> None: ...
+
+
+def open_store(home: Home, settings: Settings) -> Store:
+    return JsonStore(home.state_dir)
 
 
 def decode(kind: type[D], content: bytes | str, place: object) -> D:
@@ -120,7 +125,7 @@ class JsonStore:
     def log_rejected(self, entries: list[Entry]) -> None:
         older, newer = self._logs
         with self._locked("rejected"), _available():
-            with open(newer, "ab", opener=_private) as log:
+            with open(newer, "ab", opener=open_privately) as log:
                 # The line break comes first, so that a line cut short by a crash spoils no other.
                 log.writelines(b"\n" + entry.model_dump_json(exclude_none=True).encode() for entry in entries)
                 full = log.tell() > REJECTED_LOG_BYTES
@@ -180,10 +185,6 @@ class JsonStore:
             yield
         finally:
             lock.release()
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
 
 
 @contextmanager

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from oathkeeper import lifecycle
-from oathkeeper.model import Conversation, Oath, Phase, Status
+from oathkeeper.model import KEEP_FINISHED, Conversation, Oath, Phase, Status
 from oathkeeper.policy import oaths, timing, verdicts, wakes
 from oathkeeper.policy.moment import Moment
 
-KEEP_FINISHED = timedelta(hours=24)
 MAX_FINISHED = 1000
 KEEP_CONVERSATION = timedelta(days=7)
 ASLEEP_AFTER = timedelta(minutes=1)

@@ -34,6 +34,8 @@ class Host:
     """Hands over an event that did not come through the hook. It is stored when this returns."""
     reached: Callable[[str], None]
     """Says that the named runtime answered, which gives oaths that failed for want of it a second chance."""
+    tools: Callable[[], list[dict[str, Any]]]
+    """The name, description and parameters of each tool that a bridge can offer its agent."""
     stopping: threading.Event
 
 

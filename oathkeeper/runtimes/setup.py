@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.files import write_atomically
@@ -75,13 +75,14 @@ def is_own_file(path: Path) -> bool:
     return path.is_file() and SIGNATURE.encode() in path.read_bytes()
 
 
-def bridge_script(home: Home, runtime: str, package: str, script: str) -> str:
+def bridge_script(home: Home, runtime: str, package: str, script: str, tools: list[dict[str, Any]]) -> str:
     """One self-contained module: this home's settings, the shared client, then the runtime's own script."""
     installation = {
         "runtime": runtime,
         "stateDir": str(home.state_dir),
         "daemonCommand": command(home, "run"),
         "sessionVariables": SESSION_VARIABLES,
+        "tools": tools,
     }
     return "\n".join(
         [

@@ -1,0 +1,108 @@
+"""How other processes reach the daemon: its files, its socket, and starting it.
+
+The hook pays for every import here, so this uses `_socket` (`socket` costs 5 ms) and plain strings.
+"""
+
+import _socket
+import os
+import sys
+import time
+
+TYPE_CHECKING = False  # Importing it from `typing` would cost the hook 10 ms.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+SOCKET = "daemon.sock"
+INBOX = "inbox"
+DAEMON_LOCK = "daemon.lock"
+STARTER_LOCK = "starter.lock"
+MAX_EVENT_BYTES = 16 * 1024 * 1024
+LONGEST_SOCKET_PATH = 100
+
+_folder_handles: dict[str, int] = {}
+
+
+def socket_address(state_dir: str) -> str:
+    """A socket's path has about 100 bytes. On Linux a longer one is reached through an open folder."""
+    path = os.path.join(state_dir, SOCKET)
+    if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH or sys.platform != "linux":
+        return path
+    handle = _folder_handles.get(state_dir)
+    if handle is None or not os.path.samestat(os.fstat(handle), os.stat(state_dir)):
+        handle = _folder_handles[state_dir] = os.open(state_dir, os.O_PATH)
+    return f"/proc/self/fd/{handle}/{SOCKET}"
+
+
+def connect(state_dir: str, timeout: float | None = None) -> _socket.socket | None:
+    """A connection to the daemon, or None if none listens."""
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        connection.settimeout(timeout)
+        connection.connect(socket_address(state_dir))
+    except OSError:
+        connection.close()
+        return None
+    return connection
+
+
+def is_held(state_dir: str, name: str) -> bool:
+    """Whether some process holds that lock."""
+    if not os.path.exists(os.path.join(state_dir, name)):
+        return False
+    handle = _try_lock(state_dir, name)
+    if handle is not None:
+        os.close(handle)
+    return handle is None
+
+
+def start_daemon(config_dir: str, state_dir: str, without: tuple[str, ...], seconds: float) -> bool:
+    """Starts a daemon, detached and `without` those variables, unless one is on its way. Waits for it."""
+    deadline = time.monotonic() + seconds
+    turn = daemon = None
+    os.makedirs(state_dir, mode=0o700, exist_ok=True)
+    try:
+        while not (connection := connect(state_dir)):
+            # Many hooks may find no daemon at the same moment, and only one of them should pay for a start.
+            turn = _try_lock(state_dir, STARTER_LOCK) if turn is None else turn
+            if turn is not None and not is_held(state_dir, DAEMON_LOCK):
+                daemon = daemon or _spawn(config_dir, state_dir, without)
+                if daemon():
+                    return False
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.02)
+        connection.close()
+        return True
+    finally:
+        if turn is not None:
+            os.close(turn)
+
+
+def _spawn(config_dir: str, state_dir: str, without: tuple[str, ...]) -> "Callable[[], bool]":
+    """Returns a function that says whether the new process has ended."""
+    import subprocess
+
+    flags = ["-E", "-P"] if sys.flags.ignore_environment else ["-P"]
+    home = ["--config-dir", config_dir, "--state-dir", state_dir]
+    process = subprocess.Popen(
+        [sys.executable, *flags, "-m", "oathkeeper", *home, "run"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        env={name: value for name, value in os.environ.items() if name not in without},
+        start_new_session=True,
+    )
+    return lambda: process.poll() is not None
+
+
+def _try_lock(state_dir: str, name: str) -> int | None:
+    import fcntl
+
+    handle = os.open(os.path.join(state_dir, name), os.O_RDONLY | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(handle)
+        return None
+    return handle

@@ -1,0 +1,16 @@
+import click
+
+from oathkeeper.cli.output import say
+from oathkeeper.home import Home
+from oathkeeper.text import one_line
+
+
+@click.command(epilog="Example: oathkeeper cancel 3f9a")
+@click.argument("oath_id", metavar="ID")
+@click.pass_obj
+def command(home: Home, oath_id: str) -> None:
+    """Cancel an oath, so that it wakes nothing."""
+    from oathkeeper.daemon.ledger import Ledger
+
+    oath = Ledger(home).cancel(oath_id).oath
+    say(f"Cancelled: {oath.id} {one_line(oath.promise.text, 100)}")

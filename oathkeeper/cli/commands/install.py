@@ -1,0 +1,27 @@
+import click
+
+from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
+from oathkeeper.cli.output import say, warn
+from oathkeeper.home import Home
+
+
+@click.command(epilog="Example: oathkeeper install letta-code")
+@runtimes_argument
+@consent_options
+@click.pass_obj
+def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+    """Connect the runtimes that you name, or else those found."""
+    from oathkeeper.daemon import tools
+    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.runtimes import registry
+
+    runtimes = registry.offline(home, tools=tools.specifications)
+    found = [name for name, runtime in runtimes.items() if runtime.is_present()]
+    if not (names or found):
+        say(f"No runtime was found. Name one to connect it anyway: {', '.join(runtimes)}.")
+        return
+    for name in names:
+        if name not in found and runtimes[name].is_local:
+            warn(f"The program of {name} was not found on this machine; writing what can be written.")
+    if carry_out({name: runtimes[name].install for name in names or found}, yes=yes, dry_run=dry_run):
+        Ledger(home).changed(None)

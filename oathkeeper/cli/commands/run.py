@@ -1,0 +1,16 @@
+import click
+
+from oathkeeper.home import Home
+
+
+@click.command(epilog="Example: oathkeeper run --verbose")
+@click.option("-v", "--verbose", is_flag=True, help="Print the debug log as it is written.")
+@click.pass_obj
+def command(home: Home, verbose: bool) -> None:
+    """Run the daemon in the foreground.
+
+    A hook starts it when it is needed, so this is for services and for watching it work.
+    """
+    from oathkeeper.daemon.process import run
+
+    run(home, verbose=verbose)

@@ -1,0 +1,30 @@
+import click
+
+from oathkeeper.cli import queries
+from oathkeeper.cli.output import json_option, print_json, relative, say
+from oathkeeper.home import Home
+
+
+@click.command(epilog="Example: oathkeeper status --json")
+@json_option
+@click.pass_obj
+def command(home: Home, as_json: bool) -> None:
+    """Show whether the daemon runs, and what has gone wrong."""
+    report = queries.status(home)
+    if as_json:
+        print_json(report)
+        return
+    daemon = f"running as process {report['pid']}" if report["running"] else "not running; a hook will start it"
+    counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items() if count)
+    heard = ", ".join(f"{runtime} {relative(at)}" for runtime, at in report["last_heard_at"].items())
+    say(f"Daemon:   {daemon}")
+    say(f"Oaths:    {counts or 'none'}")
+    say(f"Heard:    {heard or 'no turn has been seen; `oathkeeper install` connects a runtime'}")
+    say(f"Settings: {report['config_file']}")
+    if report["paused"]:
+        say("Paused: nothing is woken until `oathkeeper resume`.", "yellow")
+    for warning in report["warnings"]:
+        say(f"Warning: {warning}", "yellow")
+    for error in report["errors"]:
+        times = f" ({error['count']} times, last {relative(error['last_at'])})" if error["count"] > 1 else ""
+        say(f"Error: {error['message']}{times}", "red")

@@ -1,0 +1,22 @@
+import click
+
+from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
+from oathkeeper.home import Home
+
+
+@click.command(epilog="Example: oathkeeper uninstall letta-code")
+@runtimes_argument
+@consent_options
+@click.pass_obj
+def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
+    """Disconnect the runtimes that you name, or else all. Your oaths and settings stay."""
+    from oathkeeper.config import Settings, load_settings
+    from oathkeeper.errors import SettingsError
+    from oathkeeper.runtimes import registry
+
+    try:
+        settings = load_settings(home.config_file)
+    except SettingsError:
+        settings = Settings()  # Broken settings must not stand in the way of leaving.
+    runtimes = registry.offline(home, settings)
+    carry_out({name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)

@@ -1,0 +1,1 @@
+"""The only place that ties detection, policy, the store and the runtimes together."""

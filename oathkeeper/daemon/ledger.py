@@ -1,0 +1,130 @@
+"""Reading and changing oaths from any process, whether or not a daemon runs."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+
+from oathkeeper import client
+from oathkeeper.config import Settings, load_settings
+from oathkeeper.errors import NotFound, OathkeeperError
+from oathkeeper.home import Home
+from oathkeeper.model import KEEP_FINISHED, Controls, Conversation, Entry, Key, Oath, Status
+from oathkeeper.policy import orders
+from oathkeeper.policy.moment import Moment
+from oathkeeper.state import Store, open_store
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Ledger:
+    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
+        self.home = home
+        self.clock = clock
+
+    @property
+    def settings(self) -> Settings:
+        return load_settings(self.home.config_file)
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.home, self.settings)
+
+    @property
+    def paused(self) -> bool:
+        controls = self.store.get(Controls, Controls.NAME)
+        return bool(controls and controls.paused)
+
+    def entries(self, *, finished: bool = False, only: Key | None = None) -> list[Entry]:
+        """The open oaths, soonest first; then, if asked for, the last day's others, latest first."""
+        conversations = [self.store.get(Conversation, only.name)] if only else self.store.all(Conversation)
+        every = [Entry.of(each, oath) for each in conversations if each for oath in each.oaths]
+        owed = [entry for entry in every if entry.oath.status.is_open]
+        owed.sort(key=lambda entry: (entry.oath.due_at, entry.oath.id))
+        if not finished:
+            return owed
+        every += [entry for entry in self.store.rejected() if only in (None, entry.key)]
+        since = self.clock() - KEEP_FINISHED
+        ended = [entry for entry in every if entry.oath.finished_at and entry.oath.finished_at > since]
+        return owed + sorted(ended, key=lambda entry: entry.oath.history[-1].at, reverse=True)
+
+    def find(self, prefix: str) -> Entry:
+        """The oath with that id, or the only one whose id starts so."""
+        prefix = prefix.strip().lower()
+        found = [entry for entry in self.entries(finished=True) if prefix and entry.oath.id.startswith(prefix)]
+        if not found:
+            raise NotFound(f"No oath has the id {prefix!r}; `oathkeeper list --all` shows the ids.")
+        if len(found) > 1:
+            ids = ", ".join(entry.oath.id for entry in found[:5])
+            raise OathkeeperError(f"{len(found)} oaths start with {prefix!r} ({ids}); give more of the id.")
+        return found[0]
+
+    def cancel(self, oath: str | Entry) -> Entry:
+        with self._order(oath) as (_, entry, moment):
+            orders.cancel(entry.oath, moment)
+        return entry
+
+    def mark_kept(self, oath: str | Entry) -> Entry:
+        with self._order(oath) as (_, entry, moment):
+            orders.mark_kept(entry.oath, moment)
+        return entry
+
+    def deliver(self, oath: str | Entry) -> Entry:
+        with self._order(oath) as (conversation, entry, moment):
+            orders.deliver(conversation, entry.oath, moment)
+        self.ensure_daemon()
+        return entry
+
+    def snooze(self, oath: str | Entry, until: datetime) -> Entry:
+        with self._order(oath) as (_, entry, moment):
+            orders.snooze(entry.oath, until, moment)
+        return entry
+
+    def set_paused(self, paused: bool) -> None:
+        with self.store.edit(Controls()) as controls:
+            controls.paused = paused
+        self.changed(None)
+
+    def purge(self, statuses: Collection[Status] = frozenset(Status)) -> int:
+        """Removes the agents' oaths that have those statuses, and says how many. Never a person's."""
+        count = 0
+        for key in [each.key for each in self.store.all(Conversation) if _having(each, statuses)]:
+            with self._edit(key) as conversation:
+                count += len(_having(conversation, statuses))
+                conversation.oaths = [oath for oath in conversation.oaths if oath.status not in statuses]
+        if Status.PREFILTER_REJECTED in statuses:
+            count += len(self.store.rejected())
+            self.store.clear_rejected()
+        self.changed(None)
+        return count
+
+    def changed(self, key: Key | None) -> None:
+        """Tells the daemon to look at that conversation again, or at all. One that starts later will anyway."""
+        with suppress(client.NoDaemon):
+            client.ask(self.home, "changed", key=key)
+
+    def ensure_daemon(self) -> None:
+        client.start_daemon(self.home)
+
+    @contextmanager
+    def _edit(self, key: Key) -> Iterator[Conversation]:
+        with self.store.edit(Conversation(key=key)) as conversation:
+            yield conversation
+            conversation.next_at = min(conversation.next_at or self.clock(), self.clock())
+
+    @contextmanager
+    def _order(self, oath: str | Entry) -> Iterator[tuple[Conversation, Entry, Moment]]:
+        entry = self.find(oath) if isinstance(oath, str) else oath
+        moment = Moment(self.clock(), self.settings)
+        with self._edit(entry.key) as conversation:
+            stored = next((each for each in conversation.oaths if each.id == entry.oath.id), None)
+            if stored is None and entry.oath.status.is_open:
+                raise NotFound(f"Oath {entry.oath.id} has been removed; `oathkeeper list` shows what is left.")
+            yield conversation, Entry.of(conversation, stored or entry.oath), moment
+        self.changed(entry.key)
+
+
+def _having(conversation: Conversation, statuses: Collection[Status]) -> list[Oath]:
+    return [oath for oath in conversation.oaths if oath.status in statuses]

@@ -1,0 +1,118 @@
+"""The daemon as a process: one for each home, from its start to its end."""
+
+import logging
+import os
+import re
+import signal
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NoReturn
+
+from filelock import FileLock, Timeout
+
+import oathkeeper
+from oathkeeper import channel
+from oathkeeper.daemon.inbox import Inbox
+from oathkeeper.daemon.judge import require_classifier
+from oathkeeper.daemon.keeper import Keeper
+from oathkeeper.daemon.logs import start_logging
+from oathkeeper.daemon.server import Server
+from oathkeeper.daemon.settings import LiveSettings
+from oathkeeper.errors import OathkeeperError, SettingsError, StoreUnavailable
+from oathkeeper.files import private_folder
+from oathkeeper.home import Home
+from oathkeeper.problems import Problems
+
+log = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 1
+STOP_PATIENCE_SECONDS = 2
+
+
+def run(home: Home, *, verbose: bool) -> NoReturn:
+    private_folder(home.state_dir).chmod(0o700)
+    lock = FileLock(home.state_dir / channel.DAEMON_LOCK, mode=0o600)
+    try:
+        lock.acquire(timeout=0.3)  # Whoever checks for a daemon holds it for an instant.
+    except Timeout:
+        raise OathkeeperError(f"A daemon already runs for {home.state_dir}; `oathkeeper stop` ends it.") from None
+    start_logging(home, verbose=verbose)
+    restart = Daemon(home).serve()
+    logging.shutdown()
+    if restart:
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+    # A thread may still be attached to a long turn. Its wake is on record, and every write is atomic.
+    os._exit(0)
+
+
+class Daemon:
+    def __init__(self, home: Home) -> None:
+        self._ending = threading.Event()
+        self._restart = False
+        self._installed = _installation_stamp()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            # Setting the event here could deadlock with the wait that the signal interrupted.
+            signal.signal(number, lambda *_: threading.Thread(target=self._ending.set).start())
+        problems = Problems(home.state_dir)
+        try:
+            settings = LiveSettings(home.config_file, problems)
+            self._keeper = keeper = Keeper(home, settings, problems)
+            settings.check = lambda new: require_classifier(new, keeper.runtimes.values(), home.config_file)
+            self._settings = settings()
+            settings.check(self._settings)
+        except SettingsError as error:
+            problems.report("settings", str(error))
+            raise
+        self._inbox = Inbox(keeper)
+        keeper.catch_up = self._inbox.drain
+
+    def serve(self) -> bool:
+        """Runs until it is told to end. Returns whether the process should start afresh."""
+        with ExitStack() as running:
+            running.callback(self._keeper.stop, STOP_PATIENCE_SECONDS)
+            self._keeper.start()
+            server = running.enter_context(Server(self._keeper, self._inbox, self._ending.set, self._gives_way))
+            threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
+            log.info("oathkeeper %s started as process %d", oathkeeper.__version__, os.getpid())
+            while server.is_reachable():
+                self._sweep()
+                if self._ending.wait(SWEEP_SECONDS):
+                    with suppress(OSError):
+                        server.path.unlink()
+                    break
+        log.info("stopped")
+        return self._restart
+
+    def _sweep(self) -> None:
+        keeper = self._keeper
+        if (settings := keeper.settings) is not self._settings:
+            self._settings = settings
+            keeper.changed(None)
+        try:
+            keeper.sweep()
+            self._inbox.tidy()
+            self._inbox.drain()
+        except StoreUnavailable as error:
+            keeper.problems.report("store", str(error))
+
+    def _gives_way(self, hook_version: str) -> bool:
+        if _numbers(hook_version) > _numbers(oathkeeper.__version__):
+            self._ending.set()
+        elif _installation_stamp() not in (self._installed, None):
+            self._restart = True
+            self._ending.set()
+        return self._ending.is_set()
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
+
+
+def _installation_stamp() -> int | None:
+    """Changes when oathkeeper is upgraded in place, even to the same version number."""
+    try:
+        return Path(oathkeeper.__file__).stat().st_mtime_ns
+    except OSError:
+        return None

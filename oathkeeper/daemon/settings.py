@@ -1,0 +1,48 @@
+"""The settings of a running daemon: the file as it is now, or else the last good ones."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from oathkeeper.config import Settings, load_settings
+from oathkeeper.errors import SettingsError
+from oathkeeper.problems import Problems
+
+TOPIC = "settings"
+
+
+class LiveSettings:
+    def __init__(self, path: Path, problems: Problems) -> None:
+        """Raises `SettingsError`, since there are no last good settings yet."""
+        self.check: Callable[[Settings], None] = lambda settings: None
+        """Rejects settings that are well formed and still cannot work."""
+        self._path = path
+        self._problems = problems
+        self._lock = threading.Lock()
+        self._stamp = self._read_stamp()
+        self._settings = load_settings(path)
+        problems.clear(TOPIC)
+
+    def __call__(self) -> Settings:
+        with self._lock:
+            if (stamp := self._read_stamp()) != self._stamp:
+                self._stamp = stamp
+                self._reload()
+            return self._settings
+
+    def _reload(self) -> None:
+        try:
+            settings = load_settings(self._path)
+            self.check(settings)
+        except SettingsError as error:
+            self._problems.report(TOPIC, f"{error} The last good settings stay in force.")
+        else:
+            self._settings = settings
+            self._problems.clear(TOPIC)
+
+    def _read_stamp(self) -> tuple[int, ...] | None:
+        try:
+            found = self._path.stat()
+        except OSError:
+            return None
+        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -1,0 +1,48 @@
+"""What `oathkeeper status` reports."""
+
+import os
+from collections import Counter
+from datetime import datetime
+from typing import Any
+
+from oathkeeper import __version__
+from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.errors import OathkeeperError
+from oathkeeper.model import Conversation, Status
+from oathkeeper.problems import Problem, Problems
+
+
+def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, Any]:
+    """Never fails: a store or settings that cannot be used are among the errors."""
+    errors = problems.current()
+    warnings: list[str] = []
+    faults: list[str] = []
+    counts: Counter[Status] = Counter()
+    heard: dict[str, datetime] = {}
+    paused = False
+    try:
+        warnings = ledger.settings.warnings()
+        paused = ledger.paused
+        for conversation in ledger.store.all(Conversation):
+            counts.update(oath.status for oath in conversation.oaths)
+            if at := conversation.heard_at:
+                heard[conversation.key.runtime] = max(at, heard.get(conversation.key.runtime, at))
+        counts.update(entry.oath.status for entry in ledger.store.rejected())
+        faults = ledger.store.faults()
+    except OathkeeperError as error:
+        faults = [str(error)]
+    known = {each["message"] for each in errors}
+    now = ledger.clock().isoformat()
+    errors += [Problem(message=fault, count=1, last_at=now) for fault in faults if fault not in known]
+    return {
+        "running": running,
+        "pid": os.getpid() if running else None,
+        "paused": paused,
+        "version": __version__,
+        "counts": {each.value: counts[each] for each in Status},
+        "last_heard_at": {runtime: at.isoformat() for runtime, at in heard.items()},
+        "warnings": warnings,
+        "errors": errors,
+        "config_file": str(ledger.home.config_file),
+        "state_dir": str(ledger.home.state_dir),
+    }

@@ -1,0 +1,111 @@
+"""The per-turn client: saves the runtime's event in the inbox, asks the daemon, prints the answer.
+
+Whatever goes wrong, it exits 0 with `{}` within three seconds, because to some runtimes any other
+status means "continue". It never parses the event, and imports only what Python has loaded anyway.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import os
+import time
+
+from oathkeeper import __version__, channel
+from oathkeeper.runtimes import SESSION_VARIABLES
+
+DEADLINE_SECONDS = 2.6
+NEUTRAL = b"{}\n"
+
+
+def run(runtime: str, config_dir: str | None = None, state_dir: str | None = None) -> None:
+    """Never returns: skipping the interpreter's clean-up saves the agent a few milliseconds."""
+    status = None
+    try:
+        _signal.signal(_signal.SIGALRM, _give_up)
+        _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
+        config_dir, state_dir = _folders(config_dir, state_dir)
+        name = _save(state_dir, runtime, _read_input())
+        connection, header, body = _ask(config_dir, state_dir, name)
+        answer_status, wants_ack, stdout_length = map(int, header.split()[:3])
+        _write(1, body[:stdout_length])
+        _write(2, body[stdout_length:])
+        status = answer_status
+        if wants_ack:
+            connection.sendall(b"ack\n")
+            connection.recv(1)  # The daemon hangs up once it has stored the acknowledgement.
+    finally:
+        try:
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            if status is None:
+                _write(1, NEUTRAL)
+        finally:
+            os._exit(status or 0)
+
+
+def _give_up(*_: object) -> None:
+    # Not an OSError such as TimeoutError, which the code that it interrupts might swallow.
+    raise SystemExit
+
+
+def _folders(config_dir: str | None, state_dir: str | None) -> tuple[str, str]:
+    chosen = os.environ.get("OATHKEEPER_HOME")
+    config_dir, state_dir = config_dir or chosen, state_dir or chosen
+    if config_dir and state_dir and os.path.isabs(config_dir) and os.path.isabs(state_dir):
+        return config_dir, state_dir
+    from oathkeeper.home import Home
+
+    home = Home.find(config_dir, state_dir)
+    return str(home.config_dir), str(home.state_dir)
+
+
+def _read_input() -> bytes:
+    """All of standard input, so that the runtime never meets a closed pipe; kept up to just over the limit."""
+    chunks, size = [], 0
+    while chunk := os.read(0, 65536):
+        if size <= channel.MAX_EVENT_BYTES:
+            chunks.append(chunk)
+        size += len(chunk)
+    return b"".join(chunks)
+
+
+def _save(state_dir: str, runtime: str, event: bytes) -> str:
+    """The file is one line of NUL-separated fields (the runtime, then NAME=value), and then the event."""
+    inbox = os.path.join(state_dir, channel.INBOX)
+    if not os.path.isdir(inbox):
+        for folder in (state_dir, inbox):
+            os.makedirs(folder, mode=0o700, exist_ok=True)
+    fields = [runtime, *(f"{name}={os.environ[name]}" for name in SESSION_VARIABLES if name in os.environ)]
+    name = f"{time.time_ns():020}-{os.urandom(6).hex()}"
+    draft = os.path.join(inbox, f".{name}")
+    file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    _write(file, os.fsencode("\0".join(fields).replace("\n", " ")) + b"\n" + event)
+    os.fsync(file)
+    os.rename(draft, os.path.join(inbox, name))
+    os.fsync(os.open(inbox, os.O_RDONLY))
+    return name
+
+
+def _ask(config_dir: str, state_dir: str, name: str) -> tuple[_socket.socket, bytes, bytes]:
+    """The answer is a line, `STATUS WANTS_ACK STDOUT_LENGTH STDERR_LENGTH`, and then both streams."""
+    while True:
+        if not (connection := channel.connect(state_dir)):
+            if not channel.start_daemon(config_dir, state_dir, SESSION_VARIABLES, DEADLINE_SECONDS):
+                raise SystemExit
+            continue
+        received = b""
+        try:
+            connection.sendall(f"event {name} {__version__}\n".encode())
+            while chunk := connection.recv(65536):
+                received += chunk
+                header, complete, body = received.partition(b"\n")
+                if complete and len(body) >= sum(map(int, header.split()[2:])):
+                    return connection, header, body
+        except OSError:
+            pass
+        # A daemon that hangs up is stopping, perhaps to make way for this newer hook's own.
+        connection.close()
+        time.sleep(0.05)
+
+
+def _write(descriptor: int, content: bytes) -> None:
+    while content:
+        content = content[os.write(descriptor, content) :]

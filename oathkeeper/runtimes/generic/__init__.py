@@ -1,0 +1,35 @@
+"""Any program: it sends events to `oathkeeper hook generic`, and is woken by a `continue` or a webhook."""
+
+import json
+
+from oathkeeper.events import Event, Outcome, Refused
+from oathkeeper.model import Conversation, Route
+from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
+from oathkeeper.runtimes.generic.event import GenericEvent
+
+
+class Generic(Runtime):
+    name = "generic"
+    is_local = False
+
+    def read(self, raw: RawEvent) -> list[Event]:
+        return [GenericEvent.model_validate(raw.payload).to_event(raw.id, raw.at)]
+
+    def respond(self, raw: RawEvent, answer: Answer) -> Response:
+        return Response(json.dumps({"continue": answer.prompt} if answer.prompt else {}))
+
+    def watch(self) -> None:
+        if self.host.settings().webhook:
+            # Loading httpx and its certificates would make the first wake a quarter of a second late.
+            from oathkeeper.runtimes.generic import webhook
+
+            webhook.client()
+
+    def presence(self, conversation: Conversation, route: Route) -> Presence:
+        return Presence.IDLE if self.host.settings().webhook else Presence.PASSIVE
+
+    def wake(self, delivery: Delivery) -> Outcome:
+        from oathkeeper.runtimes.generic import webhook
+
+        target = self.host.settings().webhook
+        return webhook.post(target, delivery) if target else Refused("the webhook setting was removed")

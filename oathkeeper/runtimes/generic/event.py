@@ -1,0 +1,79 @@
+"""The event that any program can send."""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+
+from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model import Backing, Key
+from oathkeeper.text import clip
+
+Id = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class _Input(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+
+class GenericBacking(_Input):
+    id: Id
+    description: str | None = None
+    fires_at: AwareDatetime | None = None
+    recurring: bool = False
+
+
+class GenericToolCall(_Input):
+    name: str
+    arguments: dict[str, Any] = {}
+    succeeded: bool = True
+
+
+class GenericEvent(_Input):
+    event: Literal["turn_start", "turn_end", "reset"]
+    conversation_id: Id
+    agent_id: Annotated[str, Field(max_length=1000)] | None = None
+    turn_id: Annotated[str, Field(max_length=1000)] | None = None
+    text: str | None = None
+    user_text: str | None = None
+    user_name: str | None = None
+    interrupted: bool | None = None
+    wake_id: Annotated[str, Field(max_length=1000)] | None = None
+    backing: list[GenericBacking] | None = None
+    tool_calls: list[GenericToolCall] | None = None
+
+    @model_validator(mode="after")
+    def _turn_end_has_text(self) -> Self:
+        if self.event == "turn_end" and self.text is None:
+            raise ValueError('"text" is required for a turn_end')
+        return self
+
+    def to_event(self, stamp: str, at: datetime, *, runtime: str = "generic", waiting: bool = True) -> Event:
+        """`waiting` says that the sender will read the answer, and so can take a `continue`."""
+        key = Key(runtime, self.agent_id or "", self.conversation_id)
+        if self.event == "reset":
+            return Reset(key=key, at=at, id=stamp)
+        if self.event == "turn_start":
+            return TurnStarted(key=key, at=at, id=stamp, wake_id=self.wake_id)
+        return TurnEnded(
+            key=key,
+            at=at,
+            id=stamp,
+            text=self.text or "",
+            turn_id=self.turn_id,
+            user_text=self.user_text or "",
+            user_name=self.user_name,
+            interrupted=bool(self.interrupted),
+            wake_id=self.wake_id,
+            backing=[
+                Backing(
+                    id=each.id,
+                    description=clip(each.description or "", 300),
+                    fires_at=each.fires_at,
+                    recurring=each.recurring,
+                )
+                for each in self.backing or ()
+            ],
+            tool_calls=[ToolCall(each.name, each.arguments, each.succeeded) for each in self.tool_calls or ()],
+            can_continue=waiting and not self.interrupted,
+        )

@@ -1,0 +1,54 @@
+"""Making the adapters."""
+
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from oathkeeper.config import Settings, load_settings
+from oathkeeper.events import Event
+from oathkeeper.home import Home
+from oathkeeper.problems import Problems
+from oathkeeper.runtimes import ADAPTERS
+from oathkeeper.runtimes.base import Host, Runtime
+from oathkeeper.runtimes.bridges import Bridges
+from oathkeeper.state import open_store
+
+
+def load(host: Host) -> dict[str, Runtime]:
+    runtimes = {}
+    for name, place in ADAPTERS.items():
+        module, _, adapter = place.partition(":")
+        try:
+            found = getattr(import_module(module), adapter, None)
+        except ModuleNotFoundError as error:
+            if error.name != module:
+                raise
+            continue
+        if found:
+            runtimes[name] = found(host)
+    return runtimes
+
+
+def offline(
+    home: Home, settings: Settings | None = None, tools: Callable[[], list[dict[str, Any]]] = list
+) -> dict[str, Runtime]:
+    """Adapters for a process that is not the daemon: they install, check and replay, and hear no events."""
+    chosen = settings or load_settings(home.config_file)
+
+    def submit(event: Event) -> None:
+        raise RuntimeError("only the daemon takes events")
+
+    return load(
+        Host(
+            home=home,
+            settings=lambda: chosen,
+            store=open_store(home, chosen),
+            problems=Problems(home.state_dir),
+            bridges=Bridges(on_change=lambda runtime: None, warm_up=0),
+            submit=submit,
+            reached=lambda runtime: None,
+            tools=tools,
+            stopping=threading.Event(),
+        )
+    )
