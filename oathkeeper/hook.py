@@ -58,7 +58,7 @@ def _folders(config_dir: str | None, state_dir: str | None) -> tuple[str, str]:
 
 
 def _read_input() -> bytes:
-    """All of standard input, so that the runtime never meets a closed pipe; kept up to just over the limit."""
+    """Reads to the end, so that the runtime never meets a closed pipe. Keeps just over the limit."""
     chunks, size = [], 0
     while chunk := os.read(0, 65536):
         if size <= channel.MAX_EVENT_BYTES:

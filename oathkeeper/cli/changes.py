@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-runtimes_argument = click.argument("names", metavar="[RUNTIME]...", nargs=-1, type=click.Choice(list(ADAPTERS)))
+runtimes_argument = click.argument(
+    "names", metavar="[RUNTIME]...", nargs=-1, type=click.Choice(list(ADAPTERS))
+)
 
 
 def consent_options(function: F) -> F:
@@ -25,7 +27,7 @@ def consent_options(function: F) -> F:
 
 
 def carry_out(planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: bool) -> bool:
-    """Returns whether the plans are now in force. One that fails stops no other, and makes the exit status 1."""
+    """Returns whether the plans are now in force. One that fails stops no other, and we exit with 1."""
     plans: dict[str, Plan] = {}
     failed = []
 
@@ -64,5 +66,7 @@ def carry_out(planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: 
 
 def _ask() -> bool:
     if not sys.stdin.isatty():
-        raise OathkeeperError("Nothing was changed, as there is no terminal to ask on; add --yes to go ahead.")
+        raise OathkeeperError(
+            "Nothing was changed, as there is no terminal to ask on; add --yes to go ahead."
+        )
     return click.confirm("Make these changes?", default=True)

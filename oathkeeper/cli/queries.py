@@ -32,5 +32,7 @@ def status(home: Home) -> dict[str, Any]:
 
         report = status(Ledger(home), Problems(home.state_dir), running=False)
         if client.is_daemon_alive(home):
-            report["warnings"].append("A daemon exists but does not answer: it is starting, stopping or stuck.")
+            report["warnings"].append(
+                "A daemon exists but does not answer: it is starting, stopping or stuck."
+            )
         return report

@@ -123,7 +123,9 @@ class Inbox:
         header, _, body = content.partition(b"\n")
         runtime, *pairs = header.decode(errors="replace").split("\0")
         if runtime not in self._keeper.runtimes:
-            raise BadEvent(f"{runtime[:40]!r} is not one of the runtimes ({', '.join(self._keeper.runtimes)})")
+            raise BadEvent(
+                f"{runtime[:40]!r} is not one of the runtimes ({', '.join(self._keeper.runtimes)})"
+            )
         if len(body) > channel.MAX_EVENT_BYTES:
             raise BadEvent(f"a {runtime} event was over 16 MiB")
         try:

@@ -91,7 +91,12 @@ class Keeper(Ledger):
         pools = [*self._couriers.values(), self._judges, self._errands]
         for pool in pools:
             pool.shutdown(wait=False, cancel_futures=True)
-        waiter = threading.Thread(target=lambda: [pool.shutdown() for pool in pools], daemon=True)
+
+        def wait_for_all() -> None:
+            for pool in pools:
+                pool.shutdown()
+
+        waiter = threading.Thread(target=wait_for_all, daemon=True)
         waiter.start()
         waiter.join(patience)
 

@@ -53,7 +53,9 @@ class Ledger:
     def find(self, prefix: str) -> Entry:
         """The oath with that id, or the only one whose id starts so."""
         prefix = prefix.strip().lower()
-        found = [entry for entry in self.entries(finished=True) if prefix and entry.oath.id.startswith(prefix)]
+        found = [
+            entry for entry in self.entries(finished=True) if prefix and entry.oath.id.startswith(prefix)
+        ]
         if not found:
             raise NotFound(f"No oath has the id {prefix!r}; `oathkeeper list --all` shows the ids.")
         if len(found) > 1:
@@ -101,7 +103,7 @@ class Ledger:
         return count
 
     def changed(self, key: Key | None) -> None:
-        """Tells the daemon to look at that conversation again, or at all. One that starts later will anyway."""
+        """Has the daemon look again at that conversation, or at all. One that starts later will anyway."""
         with suppress(client.NoDaemon):
             client.ask(self.home, "changed", key=key)
 
@@ -121,7 +123,9 @@ class Ledger:
         with self._edit(entry.key) as conversation:
             stored = next((each for each in conversation.oaths if each.id == entry.oath.id), None)
             if stored is None and entry.oath.status.is_open:
-                raise NotFound(f"Oath {entry.oath.id} has been removed; `oathkeeper list` shows what is left.")
+                raise NotFound(
+                    f"Oath {entry.oath.id} has been removed; `oathkeeper list` shows what is left."
+                )
             yield conversation, Entry.of(conversation, stored or entry.oath), moment
         self.changed(entry.key)
 

@@ -37,7 +37,9 @@ def _apprise(line: str, urls: list[str]) -> None:
     try:
         import apprise
     except ImportError:
-        raise OathkeeperError("notices.urls needs Apprise; install oathkeeper with its `notify` extra.") from None
+        raise OathkeeperError(
+            "notices.urls needs Apprise; install oathkeeper with its `notify` extra."
+        ) from None
     targets = apprise.Apprise()
     understood = all([targets.add(url) for url in urls])  # noqa: C419 - a bad URL must not stop the rest
     if not (targets.notify(title=TITLE, body=line, body_format=apprise.NotifyFormat.TEXT) and understood):

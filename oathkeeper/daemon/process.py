@@ -37,7 +37,9 @@ def run(home: Home, *, verbose: bool) -> NoReturn:
     try:
         lock.acquire(timeout=0.3)  # Whoever checks for a daemon holds it for an instant.
     except Timeout:
-        raise OathkeeperError(f"A daemon already runs for {home.state_dir}; `oathkeeper stop` ends it.") from None
+        raise OathkeeperError(
+            f"A daemon already runs for {home.state_dir}; `oathkeeper stop` ends it."
+        ) from None
     start_logging(home, verbose=verbose)
     restart = Daemon(home).serve()
     logging.shutdown()
@@ -73,7 +75,9 @@ class Daemon:
         with ExitStack() as running:
             running.callback(self._keeper.stop, STOP_PATIENCE_SECONDS)
             self._keeper.start()
-            server = running.enter_context(Server(self._keeper, self._inbox, self._ending.set, self._gives_way))
+            server = running.enter_context(
+                Server(self._keeper, self._inbox, self._ending.set, self._gives_way)
+            )
             threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
             log.info("oathkeeper %s started as process %d", oathkeeper.__version__, os.getpid())
             while server.is_reachable():

@@ -31,7 +31,7 @@ class Server(socketserver.ThreadingUnixStreamServer):
     def __init__(
         self, keeper: Keeper, inbox: Inbox, stop: Callable[[], None], gives_way: Callable[[str], bool]
     ) -> None:
-        """`gives_way` is told each hook's version, and says whether this daemon is leaving for a newer one."""
+        """`gives_way` is told each hook's version, and says if this daemon is leaving for a newer one."""
         self.keeper, self.inbox, self.stop, self.gives_way = keeper, inbox, stop, gives_way
         self.path = keeper.home.state_dir / channel.SOCKET
         self.path.unlink(missing_ok=True)

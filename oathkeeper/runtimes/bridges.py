@@ -2,7 +2,8 @@
 
 One JSON object a line. A bridge sends `{"open": […], "info": {…}}` as its heartbeat. A call takes four steps:
 
-    daemon: {"offer": ID}   bridge: {"claim": ID}   daemon: {"call": ID, "name", "data"}   bridge: {"ack": ID, …}
+    daemon: {"offer": ID}                  bridge: {"claim": ID}
+    daemon: {"call": ID, "name", "data"}   bridge: {"ack": ID, "result" or "error"}
 
 A frozen process may read an offer long after we gave up, so it acts only on a claim that we granted.
 """

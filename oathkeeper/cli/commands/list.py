@@ -7,7 +7,9 @@ from oathkeeper.text import one_line
 
 
 @click.command(epilog="Example: oathkeeper list --all")
-@click.option("-a", "--all", "finished", is_flag=True, help="Also finished and rejected ones of the last day.")
+@click.option(
+    "-a", "--all", "finished", is_flag=True, help="Also finished and rejected ones of the last day."
+)
 @json_option
 @click.pass_obj
 def command(home: Home, finished: bool, as_json: bool) -> None:

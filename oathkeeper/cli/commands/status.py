@@ -14,7 +14,9 @@ def command(home: Home, as_json: bool) -> None:
     if as_json:
         print_json(report)
         return
-    daemon = f"running as process {report['pid']}" if report["running"] else "not running; a hook will start it"
+    daemon = (
+        f"running as process {report['pid']}" if report["running"] else "not running; a hook will start it"
+    )
     counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items() if count)
     heard = ", ".join(f"{runtime} {relative(at)}" for runtime, at in report["last_heard_at"].items())
     say(f"Daemon:   {daemon}")

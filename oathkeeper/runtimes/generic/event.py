@@ -74,6 +74,8 @@ class GenericEvent(_Input):
                 )
                 for each in self.backing or ()
             ],
-            tool_calls=[ToolCall(each.name, each.arguments, each.succeeded) for each in self.tool_calls or ()],
+            tool_calls=[
+                ToolCall(each.name, each.arguments, each.succeeded) for each in self.tool_calls or ()
+            ],
             can_continue=waiting and not self.interrupted,
         )
