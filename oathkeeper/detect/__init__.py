@@ -81,7 +81,7 @@ def _was_near(candidate: Candidate) -> bool:
 
 def _best(found: list[Candidate], most: int) -> list[Candidate]:
     """The highest scores, in the order said. Of equals the later wins."""
-    ranked = sorted(reversed(found), key=lambda candidate: -candidate.score)
+    ranked = sorted(found, key=lambda candidate: (-candidate.score, -candidate.clause.cue_start))
     return sorted(ranked[:most], key=lambda candidate: candidate.clause.cue_start)
 
 

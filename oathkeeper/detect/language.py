@@ -81,7 +81,13 @@ def load(code: str) -> Language:
     grammar, cues, signals = (_read(_FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals"))
     words = grammar["words"]
     found = [
-        Cue(cue["name"], cue["kind"], cue["weight"], frozenset(cue["keys"].split()), Pattern(cue["find"], words))
+        Cue(
+            cue["name"],
+            cue["kind"],
+            cue["weight"],
+            frozenset(cue["keys"].split()),
+            Pattern(cue["find"], words),
+        )
         for cue in cues["cue"]
     ]
     rules = [

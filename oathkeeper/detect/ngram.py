@@ -38,7 +38,9 @@ def candidates(message: Message, phrases: dict[str, float]) -> list[Candidate]:
             for language in languages
             for name, kind, weight, at, to in _cues(sentence, language)
         ] + [
-            Candidate(Clause(message, languages[-1], start, end, start + at.start(), start + at.end()), "phrase")
+            Candidate(
+                Clause(message, languages[-1], start, end, start + at.start(), start + at.end()), "phrase"
+            )
             for phrase, at in said.items()
             if phrases[phrase] > 0
         ]
@@ -83,7 +85,11 @@ def _weigh(candidate: Candidate, phrases: dict[str, float]) -> Candidate:
         # Packs list what counts for a promise first, so a score that has fallen to nothing stays there.
         if total <= 0 and rule.weight < 0:
             break
-        if rule.name in seen or not seen.isdisjoint(rule.unless) or (rule.needs and seen.isdisjoint(rule.needs)):
+        if (
+            rule.name in seen
+            or not seen.isdisjoint(rule.unless)
+            or (rule.needs and seen.isdisjoint(rule.needs))
+        ):
             continue
         part = clause.part(rule.part)
         if part and (rule.pattern is None or rule.pattern.regex.search(part)):

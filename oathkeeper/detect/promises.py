@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 from oathkeeper.detect.clause import Clause
 from oathkeeper.detect.due import find_due, find_duration
@@ -38,14 +39,15 @@ def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     numbers, theirs = (set(_NUMBER.findall(each.clause)) for each in (clause, lead.clause))
     if numbers and theirs and numbers.isdisjoint(theirs):
         return False
-    if clause.sentence_start == others[-1].clause.sentence_start and not (clause.due_at or lead.clause.due_at):
-        if not all("event" in each.signals for each in (candidate, lead)):
-            return True
+    timed = bool(clause.due_at or lead.clause.due_at)
+    two_events = "event" in candidate.signals and "event" in lead.signals
+    if clause.sentence_start == others[-1].clause.sentence_start and not (timed or two_events):
+        return True
     topic, known = _topic(clause), set().union(*(_topic(other.clause) for other in others))
     if not topic or not known or topic & known or clause.language["refers_back"].search(clause.clause):
         return True
     # "Waiting on CI" or "Checking now" is the ground of whichever promise stands beside it.
-    return not (clause.due_at or lead.clause.due_at) and {candidate.kind, lead.kind} != {"will"}
+    return not timed and {candidate.kind, lead.kind} != {"will"}
 
 
 def _topic(clause: Clause) -> set[str]:
@@ -92,7 +94,9 @@ def _time_agreed_to(candidate: Candidate) -> datetime | None:
     clause = candidate.clause
     if "was asked to" not in candidate.signals:
         return None
-    asked = (s for s in sentences(prose(clause.message.request)) if clause.language["asked"].search(s.lower()))
+    asked = (
+        s for s in sentences(prose(clause.message.request)) if clause.language["asked"].search(s.lower())
+    )
     return find_due(next(asked, ""), clause.message.now)
 
 
@@ -112,7 +116,10 @@ def _expected_seconds(clause: Clause) -> float | None:
         earlier = sentences(text[start : clause.start])
         if then := find_due(earlier[-1], now) if earlier else None:
             return then.timestamp() - now.timestamp()
-    own, nearby = text[clause.sentence_start : clause.sentence_end], text[start : clause.sentence_end + _NEARBY]
+    own, nearby = (
+        text[clause.sentence_start : clause.sentence_end],
+        text[start : clause.sentence_end + _NEARBY],
+    )
     return find_duration(own) or find_duration(nearby)
 
 
@@ -120,7 +127,7 @@ def _text(lead: Clause, clauses: list[Clause]) -> str:
     """The promise's sentences if they stand together and fit, else its best sentence, else its clause."""
     text = lead.message.text
     spans = sorted({(clause.sentence_start, clause.sentence_end) for clause in clauses})
-    together = all(not text[one[1] : other[0]].strip() for one, other in zip(spans, spans[1:], strict=False))
+    together = all(not text[one[1] : other[0]].strip() for one, other in pairwise(spans))
     start, end = spans[0][0], spans[-1][1]
     if not together or end - start > LONGEST_TEXT:
         start, end = lead.sentence_start, lead.sentence_end
