@@ -1,0 +1,100 @@
+"""Reads a message as clauses, each of which says that something has ended, is under way, or neither."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from oathkeeper.model import REPLY_MARKER
+from oathkeeper.policy import words
+from oathkeeper.policy.terms import Terms, plain, terms
+
+EDGE_CHARACTERS = 1500
+"""Of a long message only this much of each end is read: that is where agents say how things stand."""
+
+_NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
+_BREAK = re.compile(
+    r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
+)
+_MARKER = re.compile(re.escape(REPLY_MARKER), re.IGNORECASE)
+
+
+class Says(Enum):
+    UNDER_WAY = auto()
+    ENDED = auto()
+    REPORT = auto()
+    """Gives a finding, without saying that anything ended."""
+    FACT = auto()
+    NOTHING = auto()
+    """A question, a plan or a supposition."""
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    says: Says
+    terms: Terms
+    topic: Terms
+    """The terms before the words that gave `says`: roughly its grammatical subject."""
+
+
+def unmarked(text: str) -> str:
+    return _MARKER.sub("", text).strip()
+
+
+def is_silence(text: str) -> bool:
+    """Nothing, a runtime's token for nothing, or a runtime's error in place of the agent's words."""
+    said = plain(unmarked(text))
+    if len(said) > 300:
+        return False
+    token = words.SILENCE.fullmatch(said) and not re.search("[✅❌✔✓👍]", said)
+    return bool(token or words.RUNTIME_ERROR.match(said))
+
+
+def is_acknowledgement(text: str) -> bool:
+    """ "On it", "Sorry, one moment": words that answer nothing."""
+    said = plain(unmarked(text))
+    rest, found = words.ACKNOWLEDGEMENT.subn("", said[:200])
+    return found > 0 and len(said) <= 200 and not re.search(r"\w", re.sub(r"\bok(?:ay)?\b|好的", "", rest))
+
+
+def clauses(text: str) -> list[str]:
+    said = _NOT_SAID.sub("", text)
+    if len(said) > 2 * EDGE_CHARACTERS:
+        said = f"{said[:EDGE_CHARACTERS]}\n{said[-EDGE_CHARACTERS:]}"
+    return [clause for part in _BREAK.split(said) if re.search(r"\w", clause := part.strip())]
+
+
+def statements(text: str) -> list[Statement]:
+    return [_read(clause) for clause in clauses(unmarked(text))]
+
+
+def _read(clause: str) -> Statement:
+    said = plain(clause)
+    says, position = _classify(said)
+    return Statement(clause, says, terms(said), terms(said[:position]))
+
+
+def _classify(said: str) -> tuple[Says, int]:
+    if said.endswith(("?", "？")) or words.FOR_THE_PERSON.search(said):
+        return Says.NOTHING, len(said)
+    unsteady = words.STEADY.sub(lambda steady: " " * len(steady[0]), said)
+    if cue := words.UNDER_WAY.search(unsteady) or _part_done(said):
+        return Says.UNDER_WAY, cue.start()
+    # "It passed, and I'll merge when you like" has ended; "When it has passed, I'll merge" has not.
+    unreal = words.UNREAL.search(said)
+    real = said[: unreal.start()] if unreal else said
+    if unreal and unreal[0].startswith(("完", "之")):
+        return Says.NOTHING, len(said)
+    if cue := words.ENDED.search(real):
+        return Says.ENDED, cue.start()
+    if cue := words.REPORTED.search(real):
+        return Says.REPORT, cue.start()
+    return (Says.NOTHING if unreal else Says.FACT), len(said)
+
+
+def _part_done(said: str) -> re.Match[str] | None:
+    def value(number: str) -> int:
+        return int(number[:9]) if number.isdigit() else words.NUMBERS.index(number)
+
+    part = words.PART_DONE.search(said)
+    return part if part and value(part[1]) < value(part[2]) and not words.VERDICT.search(said) else None

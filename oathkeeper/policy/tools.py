@@ -1,0 +1,171 @@
+"""What a turn's tool calls did: sent words to the person, or set or removed a scheduled job."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from fnmatch import fnmatchcase
+from typing import Any
+
+from oathkeeper.config import MONTH, Settings
+from oathkeeper.events import ToolCall, TurnEnded
+from oathkeeper.model import Backing, digest
+from oathkeeper.policy.statements import is_silence
+from oathkeeper.text import one_line
+
+CALL_PREFIX = "call:"
+"""Starts the id of backing that is known only from a tool call."""
+
+MESSAGING_TOOLS = ["message", "send_message", "message_channel", "send_user_message", "message_user", "notify_user"]
+SCHEDULING_TOOLS = [
+    *("cron", "cronjob", "cron_create", "cron_add", "automations", "wake", "schedule_wakeup"),
+    *("schedule", "schedule_task", "schedule_message", "schedule_reminder", "set_reminder", "create_reminder"),
+]
+UNSCHEDULING_TOOLS = ["cron_delete", "cron_remove", "cancel_reminder", "delete_reminder", "cancel_task"]
+SHELL_TOOLS = ["bash", "shell", "exec", "exec_command", "shell_command", "run_shell_command", "run_command", "terminal"]
+
+_TEXT_ARGUMENTS = ("message", "text", "content", "body")
+_SENDING = {"", "send", "reply", "threadreply", "post"}
+_ADDING = {"", "add", "create", "schedule", "set", "new", "update", "edit"}
+_REMOVING = {"remove", "rm", "delete", "cancel", "disable"}
+# Only a runtime's own scheduler brings its agent back. `at` and `crontab` do not.
+_SCHEDULER_COMMAND = re.compile(
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S* +|npx +)*(?:\S*/)?(?:letta|openclaw|hermes) +(?:cron|automations?) +(\w+)([^\n]*)"
+)
+_DESCRIBING = {"name", "description", "prompt", "message", "text", "label", "reason", "title", "task", "note"}
+_REPEATING = {"every", "everyms", "interval"}
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_DELAY_KEY = re.compile(r"(?:delay|in|after|every|interval|duration)?(ms|s(?=ec)|m(?=in)|h(?=our))(?:ec|in|our)?\w*")
+_DELAY = re.compile(r"(?:in |\+)?(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*")
+_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
+_TIME_KEYS = {"at", "atms", "time", "when", "in", "delay", "after", "runat", "fireat", "datetime", "schedule"}
+
+
+@dataclass(frozen=True)
+class Scheduling:
+    added: list[Backing]
+    removed: bool
+
+
+def spoken_text(turn: TurnEnded, settings: Settings) -> str:
+    """All that the agent said to the person: what it sent through messaging tools, then its final text."""
+    sent = [
+        text
+        for call in turn.tool_calls
+        if call.succeeded and _is_one_of(call, MESSAGING_TOOLS + settings.messaging_tools)
+        if _action(call.arguments) in _SENDING
+        for text in _texts(call.arguments)
+    ]
+    if not sent:
+        return turn.text
+    return "\n\n".join(dict.fromkeys(text for text in [*sent, turn.text] if not is_silence(text)))
+
+
+def scheduling(turn: TurnEnded, settings: Settings) -> Scheduling:
+    """The jobs that the turn's successful calls set up, and whether any removed one."""
+    added: list[Backing] = []
+    removed = False
+    for call in turn.tool_calls:
+        for action, arguments in _requests(call, settings) if call.succeeded else ():
+            if action in _REMOVING:
+                # Which job it was cannot be told, and a spare wake is the cheaper mistake.
+                added, removed = [], True
+            elif action in _ADDING:
+                name = CALL_PREFIX + digest(turn.id, call.id, len(added))
+                added.append(_job(name, dict(_flatten(arguments)), turn.at, settings.zone))
+    return Scheduling(added, removed)
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def _is_one_of(call: ToolCall, names: list[str]) -> bool:
+    """Names match whatever their case and separators, with or without an MCP server's prefix."""
+    forms = {_bare(call.name), _bare(re.split(r"__|[./:]", call.name)[-1])}
+    return any(fnmatchcase(form, _bare(name)) for name in names for form in forms)
+
+
+def _action(arguments: dict[str, Any]) -> str:
+    return _bare(str(arguments.get("action") or ""))
+
+
+def _texts(arguments: dict[str, Any]) -> list[str]:
+    strings = {key: value for key, value in arguments.items() if isinstance(value, str)}
+    usual = [strings[key] for key in _TEXT_ARGUMENTS if key in strings]
+    return usual[:1] or sorted(strings.values(), key=len)[-1:]
+
+
+def _requests(call: ToolCall, settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each thing that the call asked of a scheduler, with its arguments."""
+    if _is_one_of(call, SCHEDULING_TOOLS + settings.scheduling_tools):
+        yield _action(call.arguments), call.arguments
+    elif _is_one_of(call, UNSCHEDULING_TOOLS):
+        yield "remove", call.arguments
+    elif _is_one_of(call, SHELL_TOOLS):
+        command = call.arguments.get("command") or call.arguments.get("cmd") or ""
+        if isinstance(command, list):
+            parts = [str(part) for part in command]
+            command = parts[-1] if {"-c", "-lc"} & set(parts) else shlex.join(parts)
+        if "cron" in str(command) or "automation" in str(command):
+            for found in _SCHEDULER_COMMAND.finditer(str(command)[:10_000].replace("\\\n", " ")):
+                options = _options(found[2])
+                if not {"help", "dry-run"} & options.keys():
+                    yield found[1], options
+
+
+def _options(line: str) -> dict[str, Any]:
+    try:
+        tokens = shlex.split(line)
+    except ValueError:
+        tokens = line.split()
+    options = {}
+    for token, following in zip(tokens, [*tokens[1:], ""], strict=False):
+        if token.startswith("--"):
+            name, equals, value = token[2:].partition("=")
+            options[name] = value if equals else following
+    return options
+
+
+def _flatten(arguments: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, Any]]:
+    for key, value in arguments.items():
+        if not isinstance(value, dict):
+            yield _bare(str(key)), value
+        elif depth:
+            yield from _flatten(value, depth - 1)
+
+
+def _job(name: str, arguments: dict[str, Any], now: datetime, zone: tzinfo) -> Backing:
+    description = " ".join(str(value) for key, value in arguments.items() if key in _DESCRIBING)
+    repeats = bool((_REPEATING | {"cron", "expr"}) & arguments.keys())
+    times = (_time(key, value, now, zone) for key, value in arguments.items())
+    return Backing(
+        id=name,
+        description=one_line(description, 200),
+        fires_at=next(filter(None, times), None),
+        recurring=bool(arguments.get("recurring", repeats)),
+        first_seen_at=now,
+    )
+
+
+def _time(key: str, value: object, now: datetime, zone: tzinfo) -> datetime | None:
+    """When an argument says that the job fires, if it does."""
+    text = str(value).strip().lower()
+    if (unit := _DELAY_KEY.fullmatch(key)) and _DELAY.fullmatch(f"{text}s"):
+        text += unit[1]
+    elif key not in _TIME_KEYS | _REPEATING:
+        return None
+    if delay := _DELAY.fullmatch(text):
+        return now + timedelta(seconds=min(float(delay[1]) * _UNITS[delay[2]], 12 * MONTH))
+    if clock := _CLOCK.fullmatch(text):
+        today = now.astimezone(zone).replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+        return (today if today > now else today + timedelta(days=1)).astimezone(UTC)
+    with suppress(ValueError, OverflowError, OSError):
+        if text.isdigit():
+            moment = datetime.fromtimestamp(int(text) / (1000 if len(text) > 11 else 1), UTC)
+            return moment if moment > now else None
+        moment = datetime.fromisoformat(text.upper())
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC)
+    return None

@@ -1,0 +1,228 @@
+"""The word lists behind settling and backing, in English and Chinese.
+
+A pattern is matched against lower-case text. `_any` puts word boundaries round the English
+alternatives only, because Chinese has none.
+"""
+
+import re
+
+
+def _any(english: str, chinese: str = "") -> re.Pattern[str]:
+    """Alternatives are separated by `|` or a line break."""
+    spaced = "|".join(line.strip() for line in english.strip().splitlines())
+    return re.compile(rf"(?<![a-z0-9])(?:{spaced})(?![a-z0-9])" + (f"|{chinese}" if chinese else ""))
+
+
+# Words that say nothing about what a promise is for.
+
+FUNCTION_WORDS = """
+    a about above across actually after again against ago ahead all almost along already also although always
+    am an and another any anymore anything anyway are around as at away back be because been before being
+    below between both but by can cannot could currently definitely did do does doing down during each either
+    else even ever every everything exactly few for from fully further had has have having he her here him his
+    how however i if immediately in instead into is it its itself just kindly least less like many may maybe
+    me meantime meanwhile might mine more most much must my myself need needed needs neither never no nor not
+    nothing now of off ok okay on once one ones only onto or other others our out over own per please probably
+    properly quick quickly quite rather really right same shall she should since so some someone something
+    sorry still such sure than thank thanks that the their them then there these they thing things this those
+    though through till to too under unless until up upon us very via want was way we well were what whatever
+    when whenever where whether which while who whole why will with within without would yeah yep yes yet you
+    your yours btw fyi hey hi hello great good nice cool fine perfect alright absolutely certainly worries
+    two three four five six seven eight nine ten eleven twelve twenty thirty couple half first last next
+    second seconds sec secs minute minutes min mins hour hours hr hrs day days week weeks moment bit time pm
+    today tonight tomorrow morning afternoon evening noon later soon shortly asap eod
+    monday tuesday wednesday thursday friday saturday sunday
+"""
+PROMISING_WORDS = """
+    answer arrive await background begin began buzz check circle come came complete completion confirm
+    continue detail dig done end eye figure final finally find found finish follow get got give gave go going
+    went goes gone happen hear heard hold keep kept kick know land launch let look make made message monitor
+    move news note notification notified notify nudge outcome parallel pending pick ping poll post progress
+    promise put ready recheck remain remind reminder report rest result return run ran see send sent set settle
+    share show stand start status take tell told touch try turn update wait watch work wrap write
+"""
+CHINESE_FILLER = re.compile(
+    "第一时间|一会儿?|分钟|小时|秒钟?|[今明后][天早晚]|[上中下]午|[早晚]上|稍[后等候]|马上|立[即刻]|尽快|现在|目前|正在|已经"
+    "|告诉|告知|通知|提醒|回复|答复|汇报|反馈|同步|更新|跟进|结果|消息|进[展度]|情况|完成|结束|完毕|继续|等待|后台|运行|开始"
+    "|检查|查看|确认|一下|一旦|之后|以后|然后|时候|到时|我们|你们|这个|那个|什么|怎么样?|如何|可以|需要|麻烦|谢谢|好的"
+    "|剩[下余]|其[余他]|全部|所有|顺便|另外|对了|不用|不必|算了"
+    "|[我你您他她它的了吗呢吧啊是在会将要就再还也都把给向帮请等后完好有没不和与并去来到着过这那个查看发跑已点一二两三四五六七八九十半]"
+)
+SYNONYMS = {
+    "ci": "pipeline checks",
+    "test": "suite spec pytest jest vitest",
+    "build": "built compile compilation rebuild",
+    "deploy": "rollout redeploy",
+    "agent": "subagent helper worker",
+    "pr": "mr",
+    "reply": "respond response replied replies",
+    "price": "cost fare",
+    "delivery": "parcel package shipment courier",
+    "booking": "reservation reserve",
+    "benchmark": "bench",
+    "database": "db",
+}
+WORKERS = "agent task job process command script reviewer review scanner finder verifier scout search step"
+"""Whatever runs in the background may be called one of these."""
+
+# What a clause says about the work.
+
+UNDER_WAY = _any(
+    r"""
+    still (?!(?:no|not|nothing|missing)\b)(?:\w+ly )?(?:\w+ing|in|at|on|under|queued|stuck|blocked|busy|underway|to)
+    still (?:no|not|nothing|open|out|ongoing|needs?|ha(?:s|ve)n't|isn't|aren't|can't)
+    (?:not|n't|no|nothing|none)\b[^.;]{0,60}\byet|\w+n't\b[^.;]{0,60}\byet|yet to
+    (?:not|\w+n't) (?:quite |been |fully )?(?:done|finished|ready|complete[d]?|back|over|arrived|landed|started)
+    ha(?:s|ve)(?:n't| not) (?:been )?(?:\w+ed|heard|come|got(?:ten)?|had|sent|run|begun|gone)
+    no (?:news|word|updates?|reply|response|answer|results?|sign|eta)|nothing (?:new|back|to report)|so far
+    in progress|under ?way|ongoing|in flight|in transit|on (?:its|their|the) way|queued|in the queue
+    (?:is|are|remains?|more|\d+) (?:still )?(?:pending|outstanding|running|processing|building|being \w+)
+    waiting|awaiting|standing by|holding (?:for|until)|working on (?:it|that|this)|(?:is|are) now running
+    remaining|(?:\d+|one|two|three|four|five|more|minutes?|min|hours?) (?:left|to go|remains?)
+    (?:almost|nearly|about|not) (?:done|there|finished|ready|complete)|half ?way|part ?way|eta
+    (?:at|about|around|roughly) \d\d?(?:\.\d+)? ?%(?= *(?:$|[.,;(]|now|and))|\d\d?(?:\.\d+)? ?% (?:done|complete|through)
+    taking (?:a (?:bit|little|lot) )?longer|(?:needs?|give me) (?:a (?:bit|little|few) )?(?:more time|longer)
+    (?:a few|another \w+|\d+) more (?:min\w*|seconds|hours)|another (?:\d+|few|couple)\b[^.;]{0,8}(?:min\w*|hours?)
+    re-?(?:started|running|triggered|launched|trying|queued)|kicked off
+    todavía|aún no|noch nicht|läuft noch|pas encore|toujours en cours|nog niet|nog bezig|ainda
+    """,
+    "还[在没未有剩差需要]|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中|没有?(?:消息|回复|结果|完成|结束)|未完成"
+    "|剩[下余]|等待|在等|再等|快[好完]了|进度|重新(?:运行|跑|触发)|まだ",
+)
+STEADY = _any(
+    r"(?:running|working|holding|looking|going|passing|serving) (?:fine|normally|healthy|steady|ok|good)"
+    r"|(?:no|nothing|none|0|zero) (?:\w+ ){0,2}(?:remaining|left|pending|outstanding|waiting|in progress)"
+    r"|the remaining|thanks? (?:you )?for waiting|(?:keep|kept) you waiting",
+    "运行正常|正常运行|久等",
+)
+"""Looks like `UNDER_WAY`, and is not."""
+PART_DONE = re.compile(
+    r"(?<![\w/.])(\d+|one|two|three|four|five|six|seven|eight|nine)(?: of (?:the )?| out of |/)"
+    r"(\d+|two|three|four|five|six|seven|eight|nine|ten)(?![\w/])"
+)
+NUMBERS = "zero one two three four five six seven eight nine ten".split()
+VERDICT = _any("pass(?:ed|ing)?|fail(?:ed|ing|s)?|flagged|found|match(?:ed)?|had|have|were|score[d]?", "通过|失败")
+"""Makes "3 of 6" a finding instead of progress."""
+FOR_THE_PERSON = _any(
+    r"(?:on|for|awaiting|pending|needs?) (?:you|your)|you (?:still|haven't|have not)|let me know|want me to",
+    "等[你您]|需要[你您]",
+)
+UNREAL = _any(
+    r"""
+    \w+'ll|will|won't|would|should|shall|might|going to|about to|expect(?:ed|ing)? to|let me|plan to
+    once|when(?:ever)?|as soon as|until|if|unless|usually|normally|typically|always|last (?:time|week|month)
+    """,
+    "我会|将[会在]|一旦|如果|等.{0,12}[后再就]|完成?后|之后|预计|应该|通常|一般|上次",
+)
+"""The clause tells what may happen, or what happens as a rule."""
+ENDED = _any(
+    r"""
+    finish(?:ed)|complete[d]?|done|ended|exited|passed|failed|succeeded|successful(?:ly)?|crashed|timed out
+    errored|aborted|died|green|merged|landed|deployed|shipped|published|arrived|delivered|confirmed|booked
+    approved|rejected|declined|denied|accepted|cleared|refunded|credited|resolved|recovered|restored
+    replied|responded|answered|returned|reported|converged|propagated|wrapped up|signed|paid|issued
+    (?:came|come|got|gotten|wrote|heard|called) back|(?:went|gone|came|come) (?:through|in|out|live)
+    (?:is|are|'s|'re|now) (?:now |all |both |finally )?(?:ready|back|live|healthy|red|clean|passing|failing|over)
+    (?:is|are|'s|'re) (?:now |all |both |finally )?(?:in|up|out|here|through)(?= *(?:$|[.,:;!(]|and|now))
+    all (?:good|clear|set|pass)
+    """,
+    "完成|完了|完毕|结束|成功|失败|通过|好了|搞定|到了|到账|到货|送达|签收|出来了|回复了|上线|就绪|恢复"
+    "|已经?(?:确认|合并|部署|发布|批准|预订|修复|解决|回复|退)",
+)
+REPORTED = _any(
+    r"""
+    here(?:'s| is| are| you go| they are| it is)|as promised|turn(?:s|ed) out|found|findings?|verdict|summary
+    results?|root cause|the (?:cause|answer|culprit|problem|issue|reason) (?:is|was)|caused by|attached
+    (?:i|i've|i have|we|just) (?:just |now |also )?(?:\w{3,}ed|sent|ran|read|went|spoke|took|wrote|got|dug)
+    says?|said|shows?|showed|comes? to|came to|totals?|dropped|rose|fixed|sent|unchanged|no change
+    """,
+    "结果|如下|发现|查到|查了|看了|原因是|结论|显示|总共|一共|合计|已经?",
+)
+VALUE = re.compile(r"\d|:\s*\S")
+WHOLE = _any("all|both|everything|every|each|final|last|consolidated|combined", "全部|所有|都|最后")
+FOLLOWING_UP = _any(
+    r"as promised|following up|circling back|getting back to you|update|by the way|btw|meanwhile|good news|bad news",
+    "顺便|另外|对了|好消息",
+)
+REMINDING = _any(
+    r"remind(?:er|ing)?|nudge|buzz|don't forget|time (?:to|for)|heads[- ]up|wake you|ping you (?:to|about)",
+    "提醒|别忘|记得|叫[你您]|该.{1,12}了",
+)
+DEADLINE = _any("by|within|before|no later than|end of", "之?前|之?内")
+AGAIN = _any(r"again|re-?check|another look|once more", "再")
+ACKNOWLEDGEMENT = _any(
+    r"""
+    noted|understood|acknowledged|got it|on it|will do|sure(?: thing)?|sorry|apologies|thanks?(?: you)?
+    for the (?:reminder|nudge|delay|wait)|(?:one|just a) (?:moment|sec(?:ond)?|minute)|hang on|hold on|stand by
+    (?:let me|i'll|i will) (?:check|look|see|take a look)|checking|looking(?: into)?|pending|running|it|that|now
+    """,
+    "收到|明白|稍等|抱歉|我[来去]?[看查][看查一]下?|马上",
+)
+SILENCE = re.compile(
+    r"\W*(?:no[_ ]?reply|no[_ ]response(?: (?:requested|needed|required))?|heartbeat[_ ]ok|(?:announce|reply)_skip"
+    r"|no[_-]?op|silent|silence|no (?:content|output)|empty(?: response)?)?\W*"
+)
+RUNTIME_ERROR = re.compile(
+    r"\W*(?:api error\b|agent couldn't generate|request (?:timed out|interrupted)|internal server error\W*$"
+    r"|(?:you've hit your|claude ai usage) limit|credit balance is too low|prompt is too long)"
+)
+
+# What the person says.
+
+CALLING_OFF = _any(
+    r"""
+    never ?mind|nvm|forget (?:it|that|about|the)|(?:don't|do not|dont) (?:bother|worry about|need)|no need
+    (?:don't|do not|dont) (?:remind|check|ping|watch|monitor|follow|wait|update|tell|send|look|chase)
+    (?:no longer|not) (?:need(?:ed)?|necessary|relevant|required|interested)|(?:needn't|don't have to)
+    (?<!n't )(?<!not )(?:cancel|scrap|scratch|drop|skip|abort|kill|abandon|ditch|disregard|stop|quit)
+    call (?:it|that) off|leave (?:it|that)|stand down|(?:doesn't|does not) matter
+    i(?:'ll| will| can)? (?:\w+ ){1,6}myself|i(?:'ve| have)? already (?:\w+ed|did|done|got|took|paid|sent|found)
+    i'll take it from here
+    """,
+    "算了|不用|不必|不需要|取消|别管|别再|停止|停掉|我自己|我已经",
+)
+INSISTING = _any(
+    r"(?:don't|do not|dont|never) (?:forget|stop|cancel|drop|skip)|no need to (?:rush|hurry|apologi[sz]e)"
+    r"|(?:don't|do not) need (?:it|that|this|them) (?:until|before|right|urgently)|if|unless|until|why|how",
+    "别忘|不要忘|不用[急着]|不要取消|如果",
+)
+CALL_OFF_WORDS = "bother worry mind nevermind nvm forget cancel stop skip drop longer matter handle sort care"
+STANDING_DOWN = _any(
+    r"i (?:won't|will not)|(?:i'll|i will|i've|i have) (?:stop|drop|cancel|leave|skip)\w*|no longer"
+    r"|cancell?ed|dropped|dropping|scrapped|stopped|called off",
+    "已取消|取消了|不再|不会再",
+)
+MOVING = _any(
+    r"instead|actually|rather|make (?:it|that)|move[d]?|change[d]?|push(?:ed)?|reschedule[d]?|postpone[d]?|snooze|not",
+    "改[成到为]|推迟|提前|换[成到]",
+)
+MOVING_WORDS = "change push reschedule postpone snooze earlier better"
+ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
+ASKING_AFTER = _any(
+    r"""
+    any (?:news|updates?|luck|word|progress|results?|reply|response)|status|progress|update|eta|yet|news
+    how(?:'s| is| did| are| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
+    (?:is|are|did|has|have|was|were)\b.{0,50}\b(?:done|ready|finish\w*|complete\w*|back|pass\w*|green|land\w*)
+    (?:did|has|have)\b.{0,50}\b(?:arrive\w*|come|repl\w+|hear\w*|find|found|work\w*|through|check\w*)
+    what (?:about|happened|did you find|came)|where are we|still (?:waiting|running|there)
+    """,
+    "怎么样|如何了|好了[吗没]|完了[吗没]|了[吗没]|进[展度]|有消息|有结果",
+)
+
+# What backs a promise.
+
+SERVICE = _any(
+    r"""
+    (?:dev|development|web|local|http|preview|api|mock|app|docs?|language|mcp)[ .-]?server|runserver|serve
+    (?:npm|pnpm|yarn|bun)(?: run)? (?:dev|start)|(?:next|vite|astro) dev|uvicorn|nodemon|storybook|tail -f
+    (?:start|run)(?:ing)? (?:the )?(?:\w+ )?server|compose up|port-forward|tunnel|ngrok|watch mode|file watcher
+    """,
+    "开发服务器",
+)
+"""Runs until it is killed, so its end brings nobody back."""
+ROUTINE = _any(r"daily|weekly|monthly|nightly|hourly|every|each (?:day|morning|evening)", "每[天日周月小]")
+OUTSIDE = _any(
+    r"repl(?:y|ies)|responds?|hear (?:back|from)|(?:gets?|writes?|calls?) back to (?:me|us)|approves?|signs?|opens",
+    "回复|回信|到货|批准",
+)
+"""An event that people bring about, which no background task stands for."""
