@@ -96,5 +96,7 @@ def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime
     if backing.fires_at is None:
         return is_new or promise.due_at is None
     if promise.due_at:
-        return abs(backing.fires_at - promise.due_at) <= max(LEEWAY, min((promise.due_at - now) / 10, SOON / 2))
+        return abs(backing.fires_at - promise.due_at) <= max(
+            LEEWAY, min((promise.due_at - now) / 10, SOON / 2)
+        )
     return backing.fires_at - now <= SOON or (is_new and is_named)

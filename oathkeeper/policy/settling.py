@@ -12,6 +12,7 @@ from datetime import timedelta
 from enum import StrEnum
 
 from oathkeeper.detect.dedup import conflicts, same_promise
+
 from oathkeeper.events import TurnEnded
 from oathkeeper.model import Oath, Promise, Trigger
 from oathkeeper.policy import words
@@ -96,7 +97,9 @@ class _Hearing:
             return self.is_latest and not heard & self.rivals and self._fits_loosely(heard)
         if self.asked & subject.named:
             asks_after = words.ASKING_AFTER.search(plain(prompt))
-            return not subject.is_other(prompt) and (not self.foreign or bool(asks_after and len(self.foreign) < 3))
+            return not subject.is_other(prompt) and (
+                not self.foreign or bool(asks_after and len(self.foreign) < 3)
+            )
         return self.is_latest and not self.foreign and not self.asked & self.rivals
 
     def _fits_loosely(self, heard: Terms) -> bool:
@@ -119,7 +122,9 @@ class _Hearing:
         if result and self._is_whole(result):
             return Settlement(oath, Fate.KEPT, f"the agent came back by itself: {_quote(result.text)}")
         if result or any(statement.terms & self.subject.named for statement in self.said):
-            return Settlement(oath, Fate.UNTOUCHED, "a later turn touched on it and gave no clear result", unsure=True)
+            return Settlement(
+                oath, Fate.UNTOUCHED, "a later turn touched on it and gave no clear result", unsure=True
+            )
         unsure = bool(self.said) and (self.has_turn or self.turn.automatic)
         return Settlement(oath, Fate.UNTOUCHED, "a later turn was about something else", unsure=unsure)
 
@@ -172,10 +177,16 @@ class _Hearing:
         if not shared and statement.terms & self.rivals:
             return False
         if self.has_turn:
-            return statement.says is not Says.UNDER_WAY or bool(shared) or not statement.topic - subject.around - WORKERS
+            return (
+                statement.says is not Says.UNDER_WAY
+                or bool(shared)
+                or not statement.topic - subject.around - WORKERS
+            )
         if not shared or (statement.topic or statement.terms) & self.foreign:
             return False
-        return subject.is_named_in(statement.terms) or bool(statement.topic and statement.topic <= subject.around)
+        return subject.is_named_in(statement.terms) or bool(
+            statement.topic and statement.topic <= subject.around
+        )
 
     def _result(self, mine: list[Statement]) -> Statement | None:
         oath, subject = self.oath, self.subject
@@ -183,34 +194,53 @@ class _Hearing:
             on_time = not self._is_early() and any(words.REMINDING.search(plain(s.text)) for s in self.said)
             return next((s for s in self.said if on_time and s.terms & subject.named), None)
         ended = [s for s in mine if s.says is Says.ENDED]
-        if self._is_early() and not words.DEADLINE.search(plain(oath.promise.text)):
+        wording = plain(oath.promise.text)
+        is_asked = bool(self.prompt) and not self.turn.automatic
+        if (
+            self._is_early()
+            and not words.DEADLINE.search(wording)
+            and (is_asked or words.AGAIN.search(wording))
+        ):
             # A look that was promised for a later time is still owed then, unless the matter is over.
-            if words.AGAIN.search(plain(oath.promise.text)) or self.turn.user_text and not self.turn.automatic:
-                return next(iter(ended), None)
+            return next(iter(ended), None)
         if self.has_turn:
             given = [s for s in mine if s.says in _RESULTS and self._is_own(s)]
             facts = [s for s in mine if s.says is Says.FACT and _gives_value(s, subject)]
             if oath.promise.trigger is Trigger.NOW or self.turn.automatic:
                 facts += [s for s in mine if s.says is Says.FACT and subject.is_named_in(s.terms)]
             return next(iter(given + facts), None)
-        volunteered = [s for s in mine if s.terms & subject.named - self.asked and subject.is_named_in(s.terms)]
-        given = [s for s in volunteered if s.says is Says.REPORT or (s.says is Says.FACT and _gives_value(s, subject))]
+        volunteered = [
+            s for s in mine if s.terms & subject.named - self.asked and subject.is_named_in(s.terms)
+        ]
+        given = [
+            s
+            for s in volunteered
+            if s.says is Says.REPORT or (s.says is Says.FACT and _gives_value(s, subject))
+        ]
         return next(iter(ended + given), None)
 
     def _is_own(self, statement: Statement) -> bool:
         """In the oath's own turn, a result is its result unless it plainly has another subject."""
         known = self.subject.around | WORKERS
-        return bool(self.turn.automatic or self.prompt.strip() or statement.terms & known or not statement.topic)
+        return bool(
+            self.turn.automatic or self.prompt.strip() or statement.terms & known or not statement.topic
+        )
 
     def _is_whole(self, result: Statement) -> bool:
         """False if the result may be only a part of what the oath waits for."""
-        if any(words.WHOLE.search(plain(s.text)) for s in self.said if s.says in _RESULTS and not s.topic - self.subject.around - WORKERS):
+        if any(
+            words.WHOLE.search(plain(s.text))
+            for s in self.said
+            if s.says in _RESULTS and not s.topic - self.subject.around - WORKERS
+        ):
             return True
         heard = frozenset().union(*(statement.terms for statement in self.said))
         if not all(part & heard for part in parts(self.oath.promise)):
             return False
         backing = self.oath.backing
-        running = backing and not backing.fires_at and any(each.id == backing.id for each in self.turn.backing)
+        running = (
+            backing and not backing.fires_at and any(each.id == backing.id for each in self.turn.backing)
+        )
         return not running or (result.says is Says.ENDED and self.subject.is_named_in(result.terms))
 
     def _is_early(self) -> bool:
@@ -218,7 +248,9 @@ class _Hearing:
         return due is not None and self.turn.at < due - min(EARLY, (due - self.oath.promised_at) / 4)
 
 
-def _answer(oath: Oath, oaths: list[Oath], text: str, said: list[Statement], promises: list[Promise]) -> Settlement:
+def _answer(
+    oath: Oath, oaths: list[Oath], text: str, said: list[Statement], promises: list[Promise]
+) -> Settlement:
     subject, rivals = Subject.of(oath), _rival_terms(oath, oaths)
     mine = [s for s in said if s.terms & subject.named - _shared_terms(oath, oaths) or not s.terms & rivals]
     heard = frozenset().union(*(statement.terms for statement in said))
@@ -227,12 +259,22 @@ def _answer(oath: Oath, oaths: list[Oath], text: str, said: list[Statement], pro
     if own and heard & rivals and not heard & own and not is_whole:
         return Settlement(oath, Fate.UNTOUCHED, "the agent was woken and its reply passed this promise over")
     spoken = [s for s in mine if not any(s.text in promise.text for promise in promises)]
-    has_result = any(s.says in _RESULTS or (s.says is Says.FACT and words.VALUE.search(s.text)) for s in spoken)
+    has_result = any(
+        s.says in _RESULTS or (s.says is Says.FACT and words.VALUE.search(s.text)) for s in spoken
+    )
     going = None
     if not _is_reminder(oath.promise):
         known = subject.around | WORKERS
-        going = _under_way([s for s in mine if not has_result or s.terms & subject.named or s.topic <= known], said)
-        if going and has_result and going.terms - known and not going.terms & subject.named and not going.topic:
+        going = _under_way(
+            [s for s in mine if not has_result or s.terms & subject.named or s.topic <= known], said
+        )
+        if (
+            going
+            and has_result
+            and going.terms - known
+            and not going.terms & subject.named
+            and not going.topic
+        ):
             going = None
     for promise in promises:
         new = terms(promise.text) - WORKERS
@@ -240,7 +282,7 @@ def _answer(oath: Oath, oaths: list[Oath], text: str, said: list[Statement], pro
             continue
         awaited = terms(promise.condition) - WORKERS if promise.condition else new
         is_same = same_promise(oath.promise, promise) or not awaited - subject.around
-        if going or is_same or not (has_result or _is_reminder(oath.promise) and spoken):
+        if going or is_same or not (has_result or (_is_reminder(oath.promise) and spoken)):
             return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(promise.text)}", promise)
     if going or is_acknowledgement(text):
         return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(going.text if going else text)}")
@@ -272,7 +314,9 @@ def _is_reminder(promise: Promise) -> bool:
 def _is_same_reminder(oath: Oath, subject: Subject, promise: Promise, new: Subject, prompt: str) -> bool:
     """Reminders of one thing at two times are two reminders, unless the second moves the first."""
     mine = terms(promise.text)
-    if mine and (not mine & subject.named or (mine - subject.around and terms(oath.promise.text) - new.around)):
+    if mine and (
+        not mine & subject.named or (mine - subject.around and terms(oath.promise.text) - new.around)
+    ):
         return False
     if not mine and terms(prompt) - subject.around - terms(words.MOVING_WORDS):
         return False

@@ -13,7 +13,8 @@ EDGE_CHARACTERS = 1500
 
 _NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
 _BREAK = re.compile(
-    r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
+    r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—"
+    r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
 )
 _MARKER = re.compile(re.escape(REPLY_MARKER), re.IGNORECASE)
 

@@ -20,7 +20,9 @@ class Subject:
 
     @classmethod
     def of(cls, oath: Oath) -> "Subject":
-        return cls.said(oath.promise, oath.context, oath.request, oath.backing.description if oath.backing else "")
+        return cls.said(
+            oath.promise, oath.context, oath.request, oath.backing.description if oath.backing else ""
+        )
 
     @classmethod
     def said(cls, promise: Promise, message: str, request: str = "", backing: str = "") -> "Subject":

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from oathkeeper.policy import words
 
@@ -68,7 +69,7 @@ def qualifiers(text: str) -> dict[str, set[str]]:
     found: dict[str, set[str]] = {}
     for phrase in re.split(r"[,.:;!?()\n]", text):
         sequence = ordered_terms(phrase)
-        for before, term in zip(sequence, sequence[1:], strict=False):
+        for before, term in pairwise(sequence):
             if before and term:
                 found.setdefault(term, set()).add(before)
     return found

@@ -18,13 +18,36 @@ from oathkeeper.text import one_line
 CALL_PREFIX = "call:"
 """Starts the id of backing that is known only from a tool call."""
 
-MESSAGING_TOOLS = ["message", "send_message", "message_channel", "send_user_message", "message_user", "notify_user"]
+MESSAGING_TOOLS = [
+    "message",
+    "send_message",
+    "message_channel",
+    "send_user_message",
+    "message_user",
+    "notify_user",
+]
 SCHEDULING_TOOLS = [
     *("cron", "cronjob", "cron_create", "cron_add", "automations", "wake", "schedule_wakeup"),
-    *("schedule", "schedule_task", "schedule_message", "schedule_reminder", "set_reminder", "create_reminder"),
+    *(
+        "schedule",
+        "schedule_task",
+        "schedule_message",
+        "schedule_reminder",
+        "set_reminder",
+        "create_reminder",
+    ),
 ]
 UNSCHEDULING_TOOLS = ["cron_delete", "cron_remove", "cancel_reminder", "delete_reminder", "cancel_task"]
-SHELL_TOOLS = ["bash", "shell", "exec", "exec_command", "shell_command", "run_shell_command", "run_command", "terminal"]
+SHELL_TOOLS = [
+    "bash",
+    "shell",
+    "exec",
+    "exec_command",
+    "shell_command",
+    "run_shell_command",
+    "run_command",
+    "terminal",
+]
 
 _TEXT_ARGUMENTS = ("message", "text", "content", "body")
 _SENDING = {"", "send", "reply", "threadreply", "post"}
@@ -32,12 +55,15 @@ _ADDING = {"", "add", "create", "schedule", "set", "new", "update", "edit"}
 _REMOVING = {"remove", "rm", "delete", "cancel", "disable"}
 # Only a runtime's own scheduler brings its agent back. `at` and `crontab` do not.
 _SCHEDULER_COMMAND = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:\w+=\S* +|npx +)*(?:\S*/)?(?:letta|openclaw|hermes) +(?:cron|automations?) +(\w+)([^\n]*)"
+    r"(?:^|[;&|(\n])\s*(?:\w+=\S* +|npx +)*(?:\S*/)?"
+    r"(?:letta|openclaw|hermes) +(?:cron|automations?) +(\w+)([^\n]*)"
 )
 _DESCRIBING = {"name", "description", "prompt", "message", "text", "label", "reason", "title", "task", "note"}
 _REPEATING = {"every", "everyms", "interval"}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DELAY_KEY = re.compile(r"(?:delay|in|after|every|interval|duration)?(ms|s(?=ec)|m(?=in)|h(?=our))(?:ec|in|our)?\w*")
+_DELAY_KEY = re.compile(
+    r"(?:delay|in|after|every|interval|duration)?(ms|s(?=ec)|m(?=in)|h(?=our))(?:ec|in|our)?\w*"
+)
 _DELAY = re.compile(r"(?:in |\+)?(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d)[a-z]*")
 _CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
 _TIME_KEYS = {"at", "atms", "time", "when", "in", "delay", "after", "runat", "fireat", "datetime", "schedule"}
@@ -160,7 +186,9 @@ def _time(key: str, value: object, now: datetime, zone: tzinfo) -> datetime | No
     if delay := _DELAY.fullmatch(text):
         return now + timedelta(seconds=min(float(delay[1]) * _UNITS[delay[2]], 12 * MONTH))
     if clock := _CLOCK.fullmatch(text):
-        today = now.astimezone(zone).replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+        today = now.astimezone(zone).replace(
+            hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0
+        )
         return (today if today > now else today + timedelta(days=1)).astimezone(UTC)
     with suppress(ValueError, OverflowError, OSError):
         if text.isdigit():

@@ -38,13 +38,16 @@ PROMISING_WORDS = """
     continue detail dig done end eye figure final finally find found finish follow get got give gave go going
     went goes gone happen hear heard hold keep kept kick know land launch let look make made message monitor
     move news note notification notified notify nudge outcome parallel pending pick ping poll post progress
-    promise put ready recheck remain remind reminder report rest result return run ran see send sent set settle
-    share show stand start status take tell told touch try turn update wait watch work wrap write
+    promise put ready recheck remain remind reminder report rest result return run ran see send sent set
+    settle share show stand start status take tell told touch try turn update wait watch work wrap write
 """
 CHINESE_FILLER = re.compile(
-    "第一时间|一会儿?|分钟|小时|秒钟?|[今明后][天早晚]|[上中下]午|[早晚]上|稍[后等候]|马上|立[即刻]|尽快|现在|目前|正在|已经"
-    "|告诉|告知|通知|提醒|回复|答复|汇报|反馈|同步|更新|跟进|结果|消息|进[展度]|情况|完成|结束|完毕|继续|等待|后台|运行|开始"
-    "|检查|查看|确认|一下|一旦|之后|以后|然后|时候|到时|我们|你们|这个|那个|什么|怎么样?|如何|可以|需要|麻烦|谢谢|好的"
+    "第一时间|一会儿?|分钟|小时|秒钟?|[今明后][天早晚]|[上中下]午|[早晚]上"
+    "|稍[后等候]|马上|立[即刻]|尽快|现在|目前|正在|已经"
+    "|告诉|告知|通知|提醒|回复|答复|汇报|反馈|同步|更新|跟进|结果|消息|进[展度]|情况"
+    "|完成|结束|完毕|继续|等待|后台|运行|开始"
+    "|检查|查看|确认|一下|一旦|之后|以后|然后|时候|到时|我们|你们|这个|那个|什么"
+    "|怎么样?|如何|可以|需要|麻烦|谢谢|好的"
     "|剩[下余]|其[余他]|全部|所有|顺便|另外|对了|不用|不必|算了"
     "|[我你您他她它的了吗呢吧啊是在会将要就再还也都把给向帮请等后完好有没不和与并去来到着过这那个查看发跑已点一二两三四五六七八九十半]"
 )
@@ -82,11 +85,13 @@ UNDER_WAY = _any(
     (?:almost|nearly|about|not) (?:done|there|finished|ready|complete)|half ?way|part ?way|eta
     (?:at|about|around|roughly) \d\d?(?:\.\d+)? ?%(?= *(?:$|[.,;(]|now|and))|\d\d?(?:\.\d+)? ?% (?:done|complete|through)
     taking (?:a (?:bit|little|lot) )?longer|(?:needs?|give me) (?:a (?:bit|little|few) )?(?:more time|longer)
-    (?:a few|another \w+|\d+) more (?:min\w*|seconds|hours)|another (?:\d+|few|couple)\b[^.;]{0,8}(?:min\w*|hours?)
+    (?:a few|another \w+|\d+) more (?:min\w*|seconds|hours)
+    another (?:\d+|few|couple)\b[^.;]{0,8}(?:min\w*|hours?)
     re-?(?:started|running|triggered|launched|trying|queued)|kicked off
     todavía|aún no|noch nicht|läuft noch|pas encore|toujours en cours|nog niet|nog bezig|ainda
     """,
-    "还[在没未有剩差需要]|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中|没有?(?:消息|回复|结果|完成|结束)|未完成"
+    "还[在没未有剩差需要]|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中"
+    "|没有?(?:消息|回复|结果|完成|结束)|未完成"
     "|剩[下余]|等待|在等|再等|快[好完]了|进度|重新(?:运行|跑|触发)|まだ",
 )
 STEADY = _any(
@@ -100,8 +105,10 @@ PART_DONE = re.compile(
     r"(?<![\w/.])(\d+|one|two|three|four|five|six|seven|eight|nine)(?: of (?:the )?| out of |/)"
     r"(\d+|two|three|four|five|six|seven|eight|nine|ten)(?![\w/])"
 )
-NUMBERS = "zero one two three four five six seven eight nine ten".split()
-VERDICT = _any("pass(?:ed|ing)?|fail(?:ed|ing|s)?|flagged|found|match(?:ed)?|had|have|were|score[d]?", "通过|失败")
+NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+VERDICT = _any(
+    "pass(?:ed|ing)?|fail(?:ed|ing|s)?|flagged|found|match(?:ed)?|had|have|were|score[d]?", "通过|失败"
+)
 """Makes "3 of 6" a finding instead of progress."""
 FOR_THE_PERSON = _any(
     r"(?:on|for|awaiting|pending|needs?) (?:you|your)|you (?:still|haven't|have not)|let me know|want me to",
@@ -141,7 +148,8 @@ REPORTED = _any(
 VALUE = re.compile(r"\d|:\s*\S")
 WHOLE = _any("all|both|everything|every|each|final|last|consolidated|combined", "全部|所有|都|最后")
 FOLLOWING_UP = _any(
-    r"as promised|following up|circling back|getting back to you|update|by the way|btw|meanwhile|good news|bad news",
+    r"as promised|following up|circling back|getting back to you|update|by the way|btw|meanwhile|good news"
+    r"|bad news",
     "顺便|另外|对了|好消息",
 )
 REMINDING = _any(
@@ -153,8 +161,10 @@ AGAIN = _any(r"again|re-?check|another look|once more", "再")
 ACKNOWLEDGEMENT = _any(
     r"""
     noted|understood|acknowledged|got it|on it|will do|sure(?: thing)?|sorry|apologies|thanks?(?: you)?
-    for the (?:reminder|nudge|delay|wait)|(?:one|just a) (?:moment|sec(?:ond)?|minute)|hang on|hold on|stand by
-    (?:let me|i'll|i will) (?:check|look|see|take a look)|checking|looking(?: into)?|pending|running|it|that|now
+    for the (?:reminder|nudge|delay|wait)|(?:one|just a) (?:moment|sec(?:ond)?|minute)|hang on|hold on
+    stand by
+    (?:let me|i'll|i will) (?:check|look|see|take a look)|checking|looking(?: into)?|pending|running|it|that
+    now
     """,
     "收到|明白|稍等|抱歉|我[来去]?[看查][看查一]下?|马上",
 )
@@ -176,7 +186,8 @@ CALLING_OFF = _any(
     (?:no longer|not) (?:need(?:ed)?|necessary|relevant|required|interested)|(?:needn't|don't have to)
     (?<!n't )(?<!not )(?:cancel|scrap|scratch|drop|skip|abort|kill|abandon|ditch|disregard|stop|quit)
     call (?:it|that) off|leave (?:it|that)|stand down|(?:doesn't|does not) matter
-    i(?:'ll| will| can)? (?:\w+ ){1,6}myself|i(?:'ve| have)? already (?:\w+ed|did|done|got|took|paid|sent|found)
+    i(?:'ll| will| can)? (?:\w+ ){1,6}myself
+    i(?:'ve| have)? already (?:\w+ed|did|done|got|took|paid|sent|found)
     i'll take it from here
     """,
     "算了|不用|不必|不需要|取消|别管|别再|停止|停掉|我自己|我已经",
@@ -193,7 +204,8 @@ STANDING_DOWN = _any(
     "已取消|取消了|不再|不会再",
 )
 MOVING = _any(
-    r"instead|actually|rather|make (?:it|that)|move[d]?|change[d]?|push(?:ed)?|reschedule[d]?|postpone[d]?|snooze|not",
+    r"instead|actually|rather|make (?:it|that)|move[d]?|change[d]?|push(?:ed)?|reschedule[d]?|postpone[d]?"
+    r"|snooze|not",
     "改[成到为]|推迟|提前|换[成到]",
 )
 MOVING_WORDS = "change push reschedule postpone snooze earlier better"
@@ -215,14 +227,16 @@ SERVICE = _any(
     r"""
     (?:dev|development|web|local|http|preview|api|mock|app|docs?|language|mcp)[ .-]?server|runserver|serve
     (?:npm|pnpm|yarn|bun)(?: run)? (?:dev|start)|(?:next|vite|astro) dev|uvicorn|nodemon|storybook|tail -f
-    (?:start|run)(?:ing)? (?:the )?(?:\w+ )?server|compose up|port-forward|tunnel|ngrok|watch mode|file watcher
+    (?:start|run)(?:ing)? (?:the )?(?:\w+ )?server|compose up|port-forward|tunnel|ngrok|watch mode
+    file watcher
     """,
     "开发服务器",
 )
 """Runs until it is killed, so its end brings nobody back."""
 ROUTINE = _any(r"daily|weekly|monthly|nightly|hourly|every|each (?:day|morning|evening)", "每[天日周月小]")
 OUTSIDE = _any(
-    r"repl(?:y|ies)|responds?|hear (?:back|from)|(?:gets?|writes?|calls?) back to (?:me|us)|approves?|signs?|opens",
+    r"repl(?:y|ies)|responds?|hear (?:back|from)|(?:gets?|writes?|calls?) back to (?:me|us)|approves?"
+    r"|signs?|opens",
     "回复|回信|到货|批准",
 )
 """An event that people bring about, which no background task stands for."""
