@@ -152,6 +152,8 @@ _RULES = (
         _delay,
     ),
     Rule(rf"^{_LENGTH}$", _delay),
+    Rule(rf"(?:接下来|未来)的?{_LENGTH}[里内中]", _delay),
+    Rule(rf"{_HEDGE}{_LENGTH}(?:左右)?(?=就?(?:给|回复|告诉|通知|答复)[你您])", _delay),
     Rule(r"每隔?1?个?小时", fixed({"delay": Length(seconds=HOUR)})),
     Rule(r"下1?个工作日", fixed({"delay": Length(workdays=1)})),
     Rule(rf"提前{_LENGTH}", lambda match: {"shift": _length(match["length"]).times(-1)}, NONE),
@@ -206,7 +208,7 @@ _RULES = (
 def role(before: str, when: When, after: str) -> Role:
     # 明天的会议 names a meeting; 改到三点 moves one; 下午好 is a greeting.
     if compiled(
-        "的(?!时候)|天气|日程|行程|好(?:$|[^\u4e00-\u9fff]|[呀啊])|以来|(?:自动)?(?:过期|超时|失效)"
+        "的(?!时候)|天气|有没有|是否|(?:运行|执行|触发)(?:1次)?的|日程|行程|好(?:$|[^\u4e00-\u9fff]|[呀啊])|以来|(?:自动)?(?:过期|超时|失效)"
     ).match(after):
         return Role.OTHER
     if compiled("(?:[改调挪移][到为成至]|设置?[为成]|从|关于|截至)$").search(before):
@@ -239,5 +241,6 @@ GRAMMAR = Grammar(
     joint=r"[的在 (]?",
     divide=r"[。;!?,]|然后|再|并|或",
     role=role,
+    unit_hint="[秒分时時钟鐘天日周週期拜月年]|min|sec|\\d ?[sh]",
     job_length=job_length,
 )

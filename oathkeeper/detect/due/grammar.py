@@ -71,6 +71,8 @@ class Grammar:
     """What keeps a day and a clock time apart when they stand in different places."""
     role: Callable[[str, When, str], Role]
     """From the text before a phrase, its meaning, and the text after it."""
+    unit_hint: str
+    """A cheap pattern that is found wherever a unit of time is, even before `normalise`."""
     job_length: Callable[[str], Length | None]
 
     def deadlines(self, clause: str) -> Iterator[When]:
@@ -84,6 +86,8 @@ class Grammar:
             yield next(filter(None, (self._completed(text, phrase, other) for other in due)), phrase.when)
 
     def duration(self, text: str) -> float | None:
+        if not compiled(self.unit_hint).search(text.lower()):
+            return None
         length = self.job_length(self.normalise(text))
         return length.nominal_seconds if length else None
 

@@ -68,6 +68,7 @@ every 3 minutes | 180
 every other minute | 120
 every hour | 3600
 hourly | 3600
+within the half hour | 1800
 at 5-minute intervals | 300
 (ETA: ~7 min) | 420
 — ETA 7m | 420
@@ -171,6 +172,11 @@ midweek | 06-09 12:00
 next week | 06-14 09:00
 by the end of next week | 06-18 17:00
 over the weekend | 06-12 09:00
+after the weekend | 06-14 09:00
+a week on Friday | 06-18 09:00
+at 17h30 | 06-08 17:30
+at seven oh five | 06-08 19:05
+in the a.m. | 06-09 09:00
 before the weekend | 06-11 17:00
 next month | 07-01 09:00
 by month-end | 06-30 17:00
@@ -227,6 +233,7 @@ Next update at 11:15 | 06-08 11:15
 I'll update you at 5 | 06-08 17:00
 I'll take another look at 4 | 06-08 16:00
 I'll hold off until Thursday | 06-10 09:00
+I'll have it by tomorrow's standup | 06-09 17:00
 2 hours | 06-08 12:20
 45m | 06-08 11:05
 16:30 | 06-08 16:30
@@ -290,6 +297,13 @@ I'll read the piece written by June
 I'll add the day of the week
 I'll parse the next day field
 I'll fix the hourly job
+I'll fix the end of month totals
+I'll fix the day-after-tomorrow bug
+I'll make sure the page loads in under 2 seconds
+I'll schedule the backup to run nightly at 2am
+I'll look into the outage at 9:15
+I'll convert 3pm to UTC
+I'll draw it in 3D
 Good evening, I'll see to it
 Have a nice weekend
 The suite passed in 42 seconds

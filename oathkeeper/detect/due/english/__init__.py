@@ -11,5 +11,6 @@ GRAMMAR = Grammar(
     joint=r"[, ]{0,2}(?:(?:on|at|of|in|around|-) ){0,2}(?:the )?\(?|\),? ",
     divide=r"[.;!?]|\b(?:and|then|or|but|so|about|that|to(?! you))\b",
     role=role,
+    unit_hint=r"sec|min|hour|hr|day|week|month|\d ?[smhdw]\b",
     job_length=job_length,
 )

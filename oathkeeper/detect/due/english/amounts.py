@@ -44,11 +44,13 @@ HEDGE = (
 )
 _SPELT_UNIT = r"(?:sec|second|min|minute|hour|hr|day|week|fortnight|month|year|business day|working day)"
 _SMALL = rf"(?:(?:{_TEN})(?:[- ](?:{_ONE}|{_NTH}))?|{_TEEN}|{_ONE}|(?!second\b)(?:{_NTH}))"
-
-_MARKS = str.maketrans(
-    {"’": "'", "‘": "'", "–": "-", "‑": "-", "−": "-", "—": " - ", "~": " about ", "≈": " about "}
-    | {"<": " under ", "*": "", "`": "", "⁄": "/"}
+_SPELT_NUMBER = rf"(?<![a-z])(?:(?:a|{_ONE}) hundred(?: (?:and )?{_SMALL})?|{_SMALL})\b"
+_SPELT_CLOCK = (
+    rf"\b({_ONE}|ten|eleven|twelve)[- ](?:oh?[- ]({_ONE})|((?:{_TEN})(?:[- ](?:{_ONE}))?|{_TEEN}))"
+    rf"\b(?! {UNIT})"
 )
+_MARKS = {"’": "'", "‘": "'", "–": "-", "‐": "-", "−": "-", "—": " - ", "⁄": "/", "*": "", "`": ""}
+_MARKS |= {"~": " about ", "≈": " about ", "<": " under "}
 
 
 def _value(match: Match) -> str:
@@ -59,42 +61,53 @@ def _value(match: Match) -> str:
     return f"{total}th" if words[-1] in _ORDINALS else str(total)
 
 
+# Each is compiled and tried only if the text holds the first string.
 _REWRITES = (
-    (r"(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])|(?:(?<=\d)|(?<=[ap]m)|(?<=noon))-?ish\b|-ish\b", ""),
-    (r"(?<=\d),(?=\d{3}\b)", ""),
-    (r"(?<=\d) ?([ap])\.m\b\.?", r"\1m"),
-    (r"(?<=\d) ?- ?about (?=\d)", "-"),
-    (r"\b(\d{1,2})h([0-5]\d)\b", r"\1h\2m"),
-    (r"\b((?:by|before) (?:tomorrow|[a-z]{3,6}day))'s\b(?! end)", r"\1,"),
-    (rf"\b(?:a )?couple(?: of)?(?= (?:more )?{_SPELT_UNIT}s\b)", "2"),
-    (rf"\b(?:(?:a )?few|several)(?= (?:more |short )?{_SPELT_UNIT}s\b)", "3"),
-    (r"\b(?:3 quarters|3/4)(?: of an |[- ])hour\b", "45 minutes"),
-    (r"\b(?:(?:a |1 )?quarter|1/4)(?: of an |[- ])hour\b", "15 minutes"),
-    (r"\b(\d{1,4})(?: and a half| ?1/2)\b", r"\1.5"),
-    (rf"\b(?:a )?(?:half|1/2)(?: an? |[- ])(?={_SPELT_UNIT}\b)", "0.5 "),
+    ("_", r"(?<![^\W_])_{1,3}|_{1,3}(?![^\W_])", ""),
+    ("ish", r"(?:(?<=\d)|(?<=[ap]m)|(?<=noon)|-)ish\b", ""),
+    (",", r"(?<=\d),(?=\d{3}\b)", ""),
+    (".m", r"(?<![a-z])([ap])\.m\b\.?", r"\1m"),
+    ("about", r"(?<=\d) ?- {0,2}about (?=\d)", "-"),
+    ("h", r"\b(at|by|before) (\d\d?)h([0-5]\d)\b", r"\1 \2:\3"),
+    ("h", r"\b(\d\d?)h([0-5]\d)\b", r"\1h\2m"),
+    ("'s", r"\b((?:by|before) (?:tomorrow|[a-z]{3,6}day))'s\b(?! end)", r"\1,"),
+    ("couple", rf"\b(?:a )?couple(?: of)?(?= (?:more )?{_SPELT_UNIT}s\b)", "2"),
+    ("few", rf"\b(?:a )?few(?= (?:more |short )?{_SPELT_UNIT}s\b)", "3"),
+    ("several", rf"\bseveral(?= (?:more )?{_SPELT_UNIT}s\b)", "3"),
+    ("hour", r"\b(?:3 quarters|3/4)(?: of an |[- ])hour\b", "45 minutes"),
+    ("hour", r"\b(?:(?:a |1 )?quarter|1/4)(?: of an |[- ])hour\b", "15 minutes"),
+    ("1/2", r"\b1/2\b", "half"),
+    ("half", r"\b(\d{1,4})(?: and a| ) ?half\b", r"\1.5"),
+    ("half", rf"\b(?:a |(?<=within )the )?half(?: an? |[- ])(?={_SPELT_UNIT}\b)", "0.5 "),
     # "In a second" and "give me a sec" are figures of speech.
-    (rf"\b(?:an?(?: single)?|(another))(?= (?!sec){_SPELT_UNIT}\b)", r"\1 1"),
-    (rf"\b(\d{{1,4}}) ({_SPELT_UNIT}s?) and a half\b", r"\1.5 \2"),
-    (rf"\b1 ({_SPELT_UNIT}) or 2\b", r"2 \1s"),
+    ("a", rf"\b(?:an?(?: single)?|(another))(?= (?!sec){_SPELT_UNIT}\b)", r"\1 1"),
+    ("half", rf"\b(\d{{1,4}}) ({_SPELT_UNIT}s?) and a half\b", r"\1.5 \2"),
+    (" or 2", rf"\b1 ({_SPELT_UNIT}) or 2\b", r"2 \1s"),
+    (
+        "week",
+        r"\b(\d weeks?) (?:on )?(?=tomorrow|(?:to|mon|tues|wednes|thurs|fri|satur|sun)day)",
+        r"\1 from ",
+    ),
 )
 
 
 def normalise(text: str) -> str:
     """Lower case, single spaces, no emphasis marks, and digits for every amount."""
-    text = " ".join(
-        unicodedata.normalize("NFKC", text.replace("½", " 1/2")).translate(_MARKS).lower().split()
-    )
+    text = unicodedata.normalize("NFKC", text.replace("½", " 1/2")).lower()
+    for mark, plain in _MARKS.items():
+        text = text.replace(mark, plain)
+    text = " ".join(text.split())
     if not _VALUES.keys().isdisjoint(compiled("[a-z]+").findall(text)):
-        text = compiled(
-            rf"\b({_ONE}|ten|eleven|twelve)[- ](?:oh?[- ]({_ONE})|((?:{_TEN})(?:[- ](?:{_ONE}))?|{_TEEN}))"
-            rf"\b(?! {UNIT})"
-        ).sub(lambda match: f"{match[1]}:{'0' + match[2] if match[2] else match[3]}", text)
-        text = compiled(rf"(?<![a-z])(?:(?:a|{_ONE}) hundred(?: (?:and )?{_SMALL})?|{_SMALL})\b").sub(
-            _value, text
-        )
-    for pattern, replacement in _REWRITES:
-        text = compiled(pattern).sub(replacement, text)
+        text = compiled(_SPELT_CLOCK).sub(_with_colon, text)
+        text = compiled(_SPELT_NUMBER).sub(_value, text)
+    for hint, pattern, replacement in _REWRITES:
+        if hint in text:
+            text = compiled(pattern).sub(replacement, text)
     return " ".join(text.split())
+
+
+def _with_colon(match: Match) -> str:
+    return f"{match[1]}:0{_ONES[match[2]]}" if match[2] else f"{match[1]}:{match[3]}"
 
 
 def length(text: str) -> Length:

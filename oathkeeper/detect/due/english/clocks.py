@@ -21,7 +21,8 @@ _OFFSET = r"(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?"
 _TAKES_A_TIME = (
     r"(?:call|ring|ping|remind|nudge|buzz|wake|text|message|email|meet|see you|back|again|check|another look|"
     r"send|report|(?:update|tell|to) you|you know|follow up|ready|done|have \w{1,12}|there|post|join|"
-    r"reminder|alarm)(?: (?!(?:cap|limit|set|keep|stop|is|are|off|down|look|looking)\b)[\w']{1,12}){0,4}"
+    r"reminder|alarm|deploy|publish|ship|(?:run|do|start|finish) (?:it|that|this))"
+    r"(?: (?!(?:cap|limit|set|keep|stop|is|are|off|down|look|looking)\b)[\w']{1,12}){0,6}"
 )
 
 
@@ -92,6 +93,7 @@ RULES = {
         rule(rf"(?:for )?(?P<hour>\d\d?)(?=,? (?:(?:in the|this) {_PART}|tonight))", _clock, WEAK),
     ),
     r"(?:day|row) [ap]m": (rule(r"(?<=day |row )(?P<part>[ap]m)", _part, NONE),),
+    r"in the [ap]m": (rule(rf"in the (?P<part>[ap]m){CLOSED}", _part),),
     r"lunch|after (?:dinner|work)": (
         rule(rf"(?:at|by|before|around) lunch(?: ?time)?{CLOSED}|lunchtime", fixed({"part": "midday"})),
         rule(r"after lunch", fixed({"part": "afternoon", "edge": "early"})),

@@ -19,7 +19,8 @@ _WORD = r"(?: [\w'#.-]{1,30})"
 # "the logs from Monday", "move it to 3pm", "the Friday report", "whether you're free on Friday"
 _TOPIC = (
     r"\b(?:since|from|of|(?<!up )(?<!get )to|about|regarding|last|past|previous|earlier|than|except|not|good|"
-    rf"called|named|says?|dated|black|cyber|{_DETERMINER}|(?!it's|let's|that's)[a-z]{{1,20}}'s|"
+    r"called|named|says?|dated|happening|what's on|add|convert|parse|rename|replace|"
+    rf"black|cyber|{_DETERMINER}|(?!it's|let's|that's)[a-z]{{1,20}}'s|"
     r"(?:you(?:'re| are)|s?he(?:'s| is)|they(?:'re| are)) (?:free|available|busy|open)(?: on)?) [\"']?$"
 )
 _ATTRIBUTE = (
@@ -28,14 +29,16 @@ _ATTRIBUTE = (
 )
 # "the job that runs at 3am", "set it to refresh every hour", "make the token expire in a day"
 _BEHAVIOUR = (
-    rf"(?:\b(?:that|which|who|why|so){_WORD}{{0,3}} "
+    rf"(?:\b(?:that|which|who|why|so|sure){_WORD}{{0,3}} "
     r"(?:is|are|(?:run|fire|start|happen|occur|open|close|end|leave|arrive|fail|crashe|refreshe|die|hang|"
     r"trigger|repeat|rotate|reset|poll|sync|finishe|complete|load|respond|return|stop|drop)s|retries)(?: on)?"
-    rf"|\b(?:set|configure|change|make(?! sure)|update|add|write|create){_WORD}{{1,5}} "
+    rf"|\b(?:set|schedule|configure|change|make(?! sure)|update|add|write|create){_WORD}{{1,5}} "
     r"(?:to (?:run|fire|start|stop|trigger)"
     r"|(?<!and )(?<!then )(?:refresh|rotate|reset|repeat|retry|poll|sync))"
-    r"|\b(?:expir(?:es?|ing|y)|tim(?:es?|ing) ?out|ttl))(?: (?:once|automatically|only|again|itself))? $"
+    r"|\b(?:expir(?:es?|ing|y)|tim(?:es?|ing) ?out|ttl))"
+    r"(?: (?:once|automatically|only|again|itself|daily|nightly|weekly))? $"
 )
+_PAST_EVENT = r"\b(?:outage|incident|spike|crash|dip|gap|blip) $"
 _APPOINTED = r"\b(?:remind|timer|alarm|ready|check-in|follow-up|re-?check|wake|aim|schedule a check)"
 # "I'll read what you sent on Monday", but not "I'll get that fixed on Monday".
 _RECALLED = (
@@ -56,6 +59,8 @@ def role(before: str, when: When, after: str) -> Role:
         or compiled(_ATTRIBUTE).match(after)
         or _is_past(before, when, after)
     ):
+        return Role.OTHER
+    if "clock" in when and finds(_PAST_EVENT):
         return Role.OTHER
     if before.endswith(" for "):
         # "I'll book a table for Friday" does not say when the booking is made.

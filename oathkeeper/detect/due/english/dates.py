@@ -1,6 +1,6 @@
 """English days and longer periods: "tomorrow", "next Friday", "the 4th of July", "early next week"."""
 
-from oathkeeper.detect.due.english.pieces import CLOSED, follows, is_closed, rule, sure_after
+from oathkeeper.detect.due.english.pieces import CLOSED, follows, is_closed, names_a_thing, rule, sure_after
 from oathkeeper.detect.due.grammar import Match, Strength, fixed
 from oathkeeper.detect.due.when import DAY, Edge, Period, When
 
@@ -62,7 +62,7 @@ def _month_day_strength(match: Match) -> Strength:
 def _period_strength(match: Match) -> Strength:
     is_named = any(match.group("edge", "next", "this", "after_next", "within"))
     is_weekend = match["unit"] == "weekend" and is_closed(match) and not follows(match, r"an? \w{1,12}")
-    return SURE if is_named or is_weekend else NONE
+    return SURE if (is_named or is_weekend) and not names_a_thing(match) else NONE
 
 
 def _month_strength(match: Match) -> Strength:
@@ -124,6 +124,7 @@ RULES = {
         ),
         rule(r"(?:the )?eo(?P<unit>[wmqy])", lambda match: read(match) | {"edge": "end"}),
         rule(r"(?P<unit>week|month|quarter|year)(?:'s |[ -])(?P<edge>end)(?<!week.end)", read),
+        rule("after the weekend", fixed({"weekday": 0})),
         rule(r"before the week(?:end| is (?:out|over))", fixed({"period": ("week", 0), "edge": "end"})),
     ),
     r"\b(?:eo[db]|cob)\b|(?:end|close|start|rest)[ -]of|day(?:'s end| is| ends)|within the day": (
@@ -132,6 +133,7 @@ RULES = {
             r"(?:(?:business |work(?:ing)? ?)?day|business|play))"
             r"|day's end|before the day (?:is (?:out|over)|ends)|within the day",
             fixed({"edge": "end"}),
+            lambda match: NONE if names_a_thing(match) else SURE,
         ),
         rule(r"(?:the )?start of (?:the )?(?:day|business)", fixed({"edge": "early"})),
         rule(r"(?:the )?rest of (?:the |this |to)day", fixed({"days": 0, "clock": DAY - 1})),

@@ -1,7 +1,7 @@
 """English delays: "in 5 minutes", "give me an hour", "two days before"."""
 
 from oathkeeper.detect.due.english.amounts import HEDGE, LENGTH, UNIT, length
-from oathkeeper.detect.due.english.pieces import CLOSED, is_closed, rule
+from oathkeeper.detect.due.english.pieces import CLOSED, follows, is_closed, rule
 from oathkeeper.detect.due.grammar import Match, Strength, compiled, fixed
 from oathkeeper.detect.due.when import HOUR, Length, When
 
@@ -21,8 +21,9 @@ _ANCHOR = r"(?:the |next |this )?(?:\d|tod|tom|tmr|noon|midnight|end of|[a-z]{3,
 
 def _delay(match: Match) -> When | None:
     counts_things = match["length"].endswith("m") and not is_closed(match)  # "in 5m rows"
+    is_dimensions = match["length"] in ("2d", "3d") and not follows(match, "back|again|up|you")
     from_event = match[0].startswith("within") and compiled(" (?:of|after) ").match(match.string, match.end())
-    return None if counts_things or from_event else {"delay": length(match["length"])}
+    return None if counts_things or is_dimensions or from_event else {"delay": length(match["length"])}
 
 
 def _units(match: Match) -> When:
@@ -40,8 +41,8 @@ RULES = {
         rule(rf"(?:{_LEAD}|{_WAIT}) {HEDGE}(?P<length>{LENGTH})(?:'s? time| time| from now)?", _delay),
     ),
     r" (?:from now|later|hence)": (rule(rf"{HEDGE}(?P<length>{LENGTH}) (?:from now|later|hence)", _delay),),
-    r"^(?:for |about |\+)?\d": (
-        rule(rf"^(?:for |about |\+)?(?P<length>{LENGTH})(?=[.!]?$|,?(?: and| then)? (?:i|we)'ll)", _delay),
+    r"^(?:[a-z]{3,7} |\+)?\d": (
+        rule(rf"^(?:for |\+)?{HEDGE}(?P<length>{LENGTH})(?=[.!]?$|,?(?: and| then)? (?:i|we)'ll)", _delay),
     ),
     r"\d-[hms]": (
         rule(
@@ -58,7 +59,7 @@ RULES = {
             Strength.NONE,
         ),
     ),
-    r"(?:next|within the|every|each|other) (?:min|hour|day|week|month|year|business|work)|hourly": (
+    r"(?:next|within the|every|each|other) (?:min|hour|day|week|month|year|business|work)|hourly|daily": (
         rule(
             r"(?:(?:in|within|over) the next|within the(?= hour| minute)|"
             r"(?:the )?next(?= hour| business| work)|"
@@ -68,6 +69,7 @@ RULES = {
             _units,
         ),
         rule(rf"hourly{CLOSED}", fixed({"delay": Length(seconds=HOUR)})),
+        rule(r"daily(?=$|[.,!]| until)", fixed({"delay": Length(days=1)})),
     ),
     r"(?:back|again) in \d": (
         rule(

@@ -12,7 +12,9 @@ CLOSED = (
 
 def rule(pattern: str, read: Reader, strength: Strength | Weigher = Strength.SURE) -> Rule:
     """A piece is whole words, and no part of a path, a name ("Monday.com") or a possessive."""
-    return Rule(rf"(?<![\w/\\#$=.:])(?:{pattern})(?![\w/\\%@=]|[.:]\w|'s|-(?!\d)\w)", read, strength)
+    return Rule(
+        rf"(?<![\w/\\#$=.:])(?<![a-z]-)(?:{pattern})(?![\w/\\%@=]|[.:]\w|'s|-(?!\d)\w)", read, strength
+    )
 
 
 def is_closed(match: Match) -> bool:
@@ -23,6 +25,15 @@ def follows(match: Match, words: str) -> bool:
     """Whether the pattern `words` stands just before the match."""
     start = match.start()
     return bool(compiled(rf"\b(?:{words}) $").search(match.string, max(0, start - 60), start))
+
+
+def names_a_thing(match: Match) -> bool:
+    """As in "fix the end of month report"."""
+    return (
+        match[0].startswith("the ")
+        and not is_closed(match)
+        and not follows(match, "by|at|before|until|in|on")
+    )
 
 
 def sure_after(words: str, otherwise: Strength = Strength.WEAK) -> Weigher:
