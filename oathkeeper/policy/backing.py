@@ -50,24 +50,19 @@ def backing_for(promise: Promise, known: list[Backing], turn: TurnEnded) -> Back
         return None
     subject = Subject.said(promise, turn.text[-1000:], "" if turn.automatic else turn.user_text[:500])
     fitting = [each for each in known if _belongs(each, promise, subject, turn.at)]
-    if not fitting:
-        return None
-    best = max(
+    return max(
         fitting,
+        default=None,
         key=lambda each: (
             promise.due_at is not None and _is_job(each),
             len(terms(each.description) & subject.named),
             each.first_seen_at or turn.at,
         ),
     )
-    if _is_job(best) and promise.due_at and not best.fires_at:
-        # The call's time could not be read, so the agent's word for it is taken.
-        return best.model_copy(update={"fires_at": promise.due_at})
-    return best
 
 
 def _is_job(backing: Backing) -> bool:
-    return bool(backing.fires_at or backing.recurring or backing.id.startswith(CALL_PREFIX))
+    return bool(backing.fires_at or backing.recurring or backing.untimed_job)
 
 
 def _is_to_come(job: Backing, now: datetime) -> bool:

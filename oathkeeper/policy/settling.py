@@ -12,7 +12,6 @@ from datetime import timedelta
 from enum import StrEnum
 
 from oathkeeper.detect.dedup import conflicts, same_promise
-
 from oathkeeper.events import TurnEnded
 from oathkeeper.model import Oath, Promise, Trigger
 from oathkeeper.policy import words
@@ -144,9 +143,13 @@ class _Hearing:
             return not _names_another(subject, promise)
         if self.foreign & new.named and not subject.is_named_in(own):
             return False
-        if same_promise(old, promise) and own:
+        if same_promise(old.text, promise.text) and own:
             return True
-        return not conflicts(old, promise) and subject.is_named_in(new.named) and not self.foreign & own
+        return (
+            not conflicts(old.text, promise.text)
+            and subject.is_named_in(new.named)
+            and not self.foreign & own
+        )
 
     def _called_off(self) -> str | None:
         if self.turn.automatic:
@@ -281,7 +284,7 @@ def _answer(
         if new & rivals and not new & own:
             continue
         awaited = terms(promise.condition) - WORKERS if promise.condition else new
-        is_same = same_promise(oath.promise, promise) or not awaited - subject.around
+        is_same = same_promise(oath.promise.text, promise.text) or not awaited - subject.around
         if going or is_same or not (has_result or (_is_reminder(oath.promise) and spoken)):
             return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(promise.text)}", promise)
     if going or is_acknowledgement(text):

@@ -167,10 +167,12 @@ def _job(name: str, arguments: dict[str, Any], now: datetime, zone: tzinfo) -> B
     description = " ".join(str(value) for key, value in arguments.items() if key in _DESCRIBING)
     repeats = bool((_REPEATING | {"cron", "expr"}) & arguments.keys())
     times = (_time(key, value, now, zone) for key, value in arguments.items())
+    fires_at = next(filter(None, times), None)
     return Backing(
         id=name,
         description=one_line(description, 200),
-        fires_at=next(filter(None, times), None),
+        fires_at=fires_at,
+        untimed_job=fires_at is None,
         recurring=bool(arguments.get("recurring", repeats)),
         first_seen_at=now,
     )

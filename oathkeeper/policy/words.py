@@ -72,10 +72,12 @@ WORKERS = "agent task job process command script reviewer review scanner finder 
 
 UNDER_WAY = _any(
     r"""
-    still (?!(?:no|not|nothing|missing)\b)(?:\w+ly )?(?:\w+ing|in|at|on|under|queued|stuck|blocked|busy|underway|to)
+    still (?!(?:no|not|nothing|missing)\b)(?:\w+ly )?(?:\w+ing|in|at|on|under|to)
+    still (?:stuck|blocked|busy)
     still (?:no|not|nothing|open|out|ongoing|needs?|ha(?:s|ve)n't|isn't|aren't|can't)
     (?:not|n't|no|nothing|none)\b[^.;]{0,60}\byet|\w+n't\b[^.;]{0,60}\byet|yet to
-    (?:not|\w+n't) (?:quite |been |fully )?(?:done|finished|ready|complete[d]?|back|over|arrived|landed|started)
+    (?:not|\w+n't) (?:quite |been |fully )?(?:done|finished|ready|complete[d]?|back|over|landed|started)
+    not arrived
     ha(?:s|ve)(?:n't| not) (?:been )?(?:\w+ed|heard|come|got(?:ten)?|had|sent|run|begun|gone)
     no (?:news|word|updates?|reply|response|answer|results?|sign|eta)|nothing (?:new|back|to report)|so far
     in progress|under ?way|ongoing|in flight|in transit|on (?:its|their|the) way|queued|in the queue
@@ -83,7 +85,8 @@ UNDER_WAY = _any(
     waiting|awaiting|standing by|holding (?:for|until)|working on (?:it|that|this)|(?:is|are) now running
     remaining|(?:\d+|one|two|three|four|five|more|minutes?|min|hours?) (?:left|to go|remains?)
     (?:almost|nearly|about|not) (?:done|there|finished|ready|complete)|half ?way|part ?way|eta
-    (?:at|about|around|roughly) \d\d?(?:\.\d+)? ?%(?= *(?:$|[.,;(]|now|and))|\d\d?(?:\.\d+)? ?% (?:done|complete|through)
+    (?:at|about|around|roughly) \d\d?(?:\.\d+)? ?%(?= *(?:$|[.,;(]|now|and))
+    \d\d?(?:\.\d+)? ?% (?:done|complete|through)
     taking (?:a (?:bit|little|lot) )?longer|(?:needs?|give me) (?:a (?:bit|little|few) )?(?:more time|longer)
     (?:a few|another \w+|\d+) more (?:min\w*|seconds|hours)
     another (?:\d+|few|couple)\b[^.;]{0,8}(?:min\w*|hours?)
@@ -129,7 +132,8 @@ ENDED = _any(
     approved|rejected|declined|denied|accepted|cleared|refunded|credited|resolved|recovered|restored
     replied|responded|answered|returned|reported|converged|propagated|wrapped up|signed|paid|issued
     (?:came|come|got|gotten|wrote|heard|called) back|(?:went|gone|came|come) (?:through|in|out|live)
-    (?:is|are|'s|'re|now) (?:now |all |both |finally )?(?:ready|back|live|healthy|red|clean|passing|failing|over)
+    (?:is|are|'s|'re|now) (?:now |all |both |finally )?(?:ready|back|live|healthy|red|clean|over)
+    (?:is|are|now) (?:now |all )?(?:passing|failing)
     (?:is|are|'s|'re) (?:now |all |both |finally )?(?:in|up|out|here|through)(?= *(?:$|[.,:;!(]|and|now))
     all (?:good|clear|set|pass)
     """,
