@@ -2,6 +2,8 @@
 
 import json
 import socket
+import time
+from contextlib import suppress
 from typing import Any
 
 from oathkeeper import channel
@@ -34,6 +36,18 @@ def start_daemon(home: Home) -> None:
     """Returns once a daemon listens."""
     if not channel.start_daemon(str(home.config_dir), str(home.state_dir), SESSION_VARIABLES, seconds=30):
         raise OathkeeperError("The daemon did not start; `oathkeeper run` shows why.")
+
+
+def stop_daemon(home: Home) -> bool:
+    """Returns once it has ended, and says whether there was one."""
+    was_alive, deadline = is_daemon_alive(home), time.monotonic() + 20
+    while is_daemon_alive(home):
+        if time.monotonic() > deadline:
+            raise OathkeeperError(f"The daemon does not answer; end the process that {home.log_file} names.")
+        with suppress(NoDaemon):
+            ask(home, "stop", timeout=2)
+        time.sleep(0.05)
+    return was_alive
 
 
 def is_daemon_alive(home: Home) -> bool:

@@ -19,7 +19,7 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
     faults: list[str] = []
     counts: Counter[Status] = Counter()
     heard: dict[str, datetime] = {}
-    paused = False
+    paused, store_works = False, True
     try:
         warnings = ledger.settings.warnings()
         paused = ledger.paused
@@ -30,7 +30,7 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
         counts.update(entry.oath.status for entry in ledger.store.rejected())
         faults = ledger.store.faults()
     except OathkeeperError as error:
-        faults = [str(error)]
+        faults, store_works = [str(error)], False
     known = {each["message"] for each in errors}
     now = ledger.clock().isoformat()
     errors += [Problem(message=fault, count=1, last_at=now) for fault in faults if fault not in known]
@@ -39,6 +39,7 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
         "pid": os.getpid() if running else None,
         "paused": paused,
         "version": __version__,
+        "store_works": store_works,
         "counts": {each.value: counts[each] for each in Status},
         "last_heard_at": {runtime: at.isoformat() for runtime, at in heard.items()},
         "warnings": warnings,

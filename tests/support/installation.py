@@ -88,9 +88,4 @@ class Installation:
         wait_for(lambda: not client.is_daemon_alive(self.home), "the daemon to die")
 
     def stop(self):
-        def stopped():
-            with suppress(client.NoDaemon):
-                client.ask(self.home, "stop")
-            return not client.is_daemon_alive(self.home)
-
-        wait_for(stopped, "the daemon to stop")
+        client.stop_daemon(self.home)

@@ -6,6 +6,7 @@ from oathkeeper.events import Event, Outcome, Refused
 from oathkeeper.model import Conversation, Route
 from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
 from oathkeeper.runtimes.generic.event import GenericEvent
+from oathkeeper.runtimes.setup import Check, Plan, shell_command
 
 
 class Generic(Runtime):
@@ -33,3 +34,19 @@ class Generic(Runtime):
 
         target = self.host.settings().webhook
         return webhook.post(target, delivery) if target else Refused("the webhook setting was removed")
+
+    def install(self) -> Plan:
+        command = shell_command(self.host.home, "hook", self.name)
+        return Plan(next_steps=[f"Have your program pipe each event to: {command}"])
+
+    def check(self) -> list[Check]:
+        webhook = self.host.settings().webhook
+        if webhook is None:
+            return []
+        from oathkeeper.runtimes.generic.webhook import unreachable
+
+        if reason := unreachable(webhook):
+            return [
+                Check(self.name, "error", f"The webhook cannot be reached: {reason}.", "Start your agent.")
+            ]
+        return [Check(self.name, "ok", "The webhook answers.")]

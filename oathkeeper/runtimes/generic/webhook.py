@@ -47,6 +47,15 @@ def post(webhook: Webhook, delivery: Delivery) -> Outcome:
     return Accepted() if reply is None else Replied(reply)
 
 
+def unreachable(webhook: Webhook) -> str | None:
+    """Why nothing answers there. Any answer will do: the request is not a wake."""
+    try:
+        client().options(webhook.url, timeout=5)
+    except httpx.HTTPError as error:
+        return str(error) or type(error).__name__
+    return None
+
+
 def _reply(response: httpx.Response, deadline: float) -> str | None:
     """A 2xx has accepted the wake, whatever follows it."""
     content = bytearray()

@@ -1,0 +1,31 @@
+from dataclasses import asdict
+
+import click
+
+from oathkeeper.cli.output import json_option, print_json, say
+from oathkeeper.home import Home
+
+COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+@click.command(epilog="Example: oathkeeper doctor")
+@json_option
+@click.pass_obj
+def command(home: Home, as_json: bool) -> None:
+    """Check each link between a promise and its wake, and give the fix.
+
+    Starts the daemon if none runs. Exits with 1 if a promise could not be kept.
+    """
+    from oathkeeper.daemon.doctor import examine
+
+    checks = []
+    for check in examine(home):
+        checks.append(check)
+        if not as_json:
+            say(f"{check.level:<8} {check.subject}: {check.finding}", COLOURS[check.level])
+            if check.fix and check.level != "ok":
+                say(f"{'':<8} Fix: {check.fix}")
+    if as_json:
+        print_json([asdict(check) for check in checks])
+    if any(check.level == "error" for check in checks):
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,30 @@
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from oathkeeper.home import Home
+from oathkeeper.runtimes import ADAPTERS
+
+if TYPE_CHECKING:
+    from oathkeeper.model import Key
+
+
+@click.command(epilog="Example: oathkeeper mcp")
+@click.option("--runtime", type=click.Choice(list(ADAPTERS)), help="The runtime that starts this server.")
+@click.pass_obj
+def command(home: Home, runtime: str | None) -> None:
+    """Serve list_oaths and get_commitments over MCP, on standard input and output.
+
+    Where the runtime says which conversation calls, list_oaths shows only that one's oaths.
+    """
+    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.mcp_server import build
+    from oathkeeper.runtimes import registry
+
+    def find_caller(metadata: Mapping[str, Any]) -> "Key | None":
+        adapters = registry.offline(home)
+        callers = (adapters[name].caller(metadata) for name in ([runtime] if runtime else adapters))
+        return next(filter(None, callers), None)
+
+    build(Ledger(home), find_caller).run()
