@@ -38,7 +38,7 @@ _RULE = re.compile(r"[-*_=—─━]{3,}")
 _SENTENCE_END = re.compile(
     r"""
       \n | [。！？]+[）)]* | [!?](?=[^\x00-\x7f]) | ～(?!\d)
-    | [.!?…](?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
+    | [.!?…](?<![“`]…)(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
       (?!(?<=\b[A-Z][a-z]{2}\.[ ])\d)
     """,
     re.VERBOSE,
@@ -168,6 +168,9 @@ def _without_drafts(lines: list[str], language: Language) -> Iterator[str]:
             yield BLOCK
             if introduction.end() == len(line):
                 index += _draft_length(lines[index : index + _LONGEST_DRAFT], language)
+        elif speaker := language["speech_follows"].search(folded):
+            stop = _SENTENCE_END.search(line, speaker.end())
+            yield f"{line[: speaker.end()]} “…”. {line[stop.end() :] if stop else ''}"
         else:
             yield line
 
