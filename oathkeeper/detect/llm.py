@@ -4,7 +4,7 @@ import json
 import re
 from typing import Annotated, Protocol, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, ValidationError, create_model
 from rapidfuzz import fuzz
 
 from oathkeeper.config import MONTH
@@ -20,6 +20,7 @@ MOST_OPEN_PROMISES = 20
 ANSWER_LIMIT = 20_000
 NEARLY_A_SPAN = 90
 SHORTEST_SPAN = 8
+LONGEST_DELAY = 120 * MONTH
 
 
 class ClassifierError(OathkeeperError):
@@ -41,7 +42,7 @@ class Answer(BaseModel):
 class Verdict(Answer):
     is_promise: StrictBool
     text: str | None = None
-    delay_seconds: Annotated[float, Field(ge=0, le=MONTH)] | None = None
+    delay_seconds: Annotated[float, Field(ge=0, le=LONGEST_DELAY)] | None = None
 
 
 class Duplicate(Answer):
@@ -86,7 +87,9 @@ def confirm(classifier: Classifier, promise: Promise, context: str) -> Verdict:
     if not verdict.is_promise:
         return Verdict(is_promise=False)
     text = _own_words(verdict.text or "", candidate)
-    return Verdict(is_promise=True, text=text, delay_seconds=verdict.delay_seconds or None)
+    # "In two months" is a fair answer, but no estimate of work: stated times are the grammar's to read.
+    delay = verdict.delay_seconds if 0 < (verdict.delay_seconds or 0) <= MONTH else None
+    return Verdict(is_promise=True, text=text, delay_seconds=delay)
 
 
 def find_duplicate(classifier: Classifier, promise: str, open_promises: list[str]) -> int | None:
@@ -100,9 +103,10 @@ def find_duplicate(classifier: Classifier, promise: str, open_promises: list[str
         for number, index in enumerate(possible, 1)
     ]
     data = {"promise": one_line(promise, PROMISE_LIMIT), "open_promises": listed}
-    number = _ask(classifier, _DUPLICATE, data, Duplicate).same_as
-    if number is not None and not 1 <= number <= len(possible):
-        raise ClassifierError("The language model named a promise that it was not shown; try another model.")
+    # With the range in the schema, a server that enforces schemas cannot name a promise that is not listed.
+    in_range = Annotated[StrictInt, Field(ge=1, le=len(possible))]
+    answer = create_model("Duplicate", __base__=Duplicate, same_as=(in_range | None, ...))
+    number = _ask(classifier, _DUPLICATE, data, answer).same_as
     return None if number is None else possible[number - 1]
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import cached_property
+from functools import cached_property, lru_cache
 from threading import Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -36,7 +36,13 @@ def openai_classifier(settings: Settings) -> Classifier | None:
     if model.startswith("letta/") and not settings.classifier_base_url:
         return None  # A Letta model handle, which OpenAI should never be sent a message for.
     keys = (os.environ.get(name, "").strip() for name in ("OATHKEEPER_CLASSIFIER_API_KEY", "OPENAI_API_KEY"))
-    return _OpenAIClassifier(model, settings.classifier_base_url, next(filter(None, keys), PLACEHOLDER_KEY))
+    return _classifier(model, settings.classifier_base_url, next(filter(None, keys), PLACEHOLDER_KEY))
+
+
+@lru_cache(maxsize=1)
+def _classifier(model: str, base_url: str | None, key: str) -> Classifier:
+    """Kept while the settings stay the same, with its connections and what it has learnt of the endpoint."""
+    return _OpenAIClassifier(model, base_url, key)
 
 
 class _OpenAIClassifier:

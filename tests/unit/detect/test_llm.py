@@ -72,6 +72,12 @@ def test_only_the_agents_own_words_come_back(text, expected):
     assert confirm(Scripted({"is_promise": True, "text": text}), PROMISE, MESSAGE).text == expected
 
 
+@pytest.mark.parametrize("seconds", [0, 60 * 24 * 3600])
+def test_no_delay_and_one_of_months_are_no_estimate(seconds):
+    model = Scripted({"is_promise": True, "delay_seconds": seconds})
+    assert confirm(model, PROMISE, MESSAGE) == Verdict(is_promise=True)
+
+
 def test_the_message_goes_as_bounded_data_around_the_candidate():
     model = Scripted({"is_promise": True})
     confirm(model, PROMISE, f"{'before ' * 9000}\x1b[2J{MESSAGE}{' after' * 9000}")

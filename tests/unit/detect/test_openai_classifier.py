@@ -90,8 +90,7 @@ def test_our_own_key_comes_first_and_a_local_server_needs_none(endpoint, monkeyp
 def test_an_endpoint_without_response_formats_is_found_out_once(endpoint):
     refusal = 400, {"error": {"message": "response_format is not supported"}}
     endpoint.answer = lambda body: refusal if "response_format" in body else says("fine")
-    classifier = classifier_for(endpoint)
-    assert [ask(classifier), ask(classifier)] == ["fine", "fine"]
+    assert [ask(classifier_for(endpoint)) for _ in range(2)] == ["fine", "fine"]
     formats = [body.get("response_format", {}).get("type") for _, body in endpoint.requests]
     assert formats == ["json_schema", "json_object", None, None]
 
