@@ -1,7 +1,8 @@
 """What people have promised each other: captured from transcripts, and read back by person."""
 
+from oathkeeper.commitments.citing import Citation, cite
 from oathkeeper.commitments.importing import Imported, import_omi
-from oathkeeper.commitments.keeping import Citation, cite, complete, purge
+from oathkeeper.commitments.keeping import complete, purge
 from oathkeeper.commitments.query import get_commitments
 from oathkeeper.commitments.schema import TOOL_DESCRIPTION, Commitments, Query
 

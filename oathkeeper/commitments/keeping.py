@@ -1,64 +1,42 @@
 """Finding, completing and removing stored commitments."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
-from pydantic import BaseModel
-
-from oathkeeper.commitments.gathering import source_of
-from oathkeeper.commitments.records import Commitment, Owner, Quote, Shelf, Source
+from oathkeeper.commitments.records import Commitment, Shelf, Source
 from oathkeeper.errors import NotFound, OathkeeperError
+from oathkeeper.model import Entry
 from oathkeeper.state import Store
 from oathkeeper.text import one_line
 
 SHORTEST_PREFIX = 4
 
 
-class CitedLine(BaseModel):
-    speaker: str
-    text: str
-    said_at: datetime | None
-    file: str | None
-    line: int | None
-
-
-class Citation(BaseModel):
-    """A commitment with the words behind it, as they were said. Not redacted: it is for the user's eyes."""
-
-    id: str
-    description: str
-    owner: Owner
-    created_at: datetime
-    due_at: datetime | None
-    done_at: datetime | None
-    conversation_id: str
-    title: str | None
-    file: str | None
-    lines: list[CitedLine]
-
-
-def cite(store: Store, id_or_prefix: str) -> Citation:
-    commitment = find(store, id_or_prefix)
-    return _citation(commitment, source_of(store, commitment.conversation_id))
-
-
-def cite_conversation(store: Store, id_or_file: str) -> list[Citation]:
-    """Everything kept of a conversation or a file, whoever owns it and whether or not it is done."""
-    sources = {each: source_of(store, each) for each in _conversations(store, id_or_file)}
-    commitments = [each for each in _everything(store) if each.conversation_id in sources]
-    commitments.sort(key=lambda each: each.created_at)
-    return [_citation(each, sources[each.conversation_id]) for each in commitments]
-
-
 def find(store: Store, id_or_prefix: str) -> Commitment:
-    commitments = {each.id: each for each in _everything(store)}
+    commitments = {each.id: each for each in all_commitments(store)}
     if found := _pick(commitments, id_or_prefix.strip().lower()):
         return commitments[found]
     raise NotFound(
         f'No commitment has the id "{one_line(id_or_prefix, 60)}"; `oathkeeper commitments` lists them.'
     )
+
+
+def find_either(store: Store, id_or_prefix: str, find_oath: Callable[[str], Entry]) -> Commitment | Entry:
+    """A person's commitment or an agent's oath: one listing shows both kinds of id."""
+    found: list[Commitment | Entry] = []
+    with suppress(NotFound):
+        found.append(find(store, id_or_prefix))
+    with suppress(NotFound):
+        found.append(find_oath(id_or_prefix))
+    wanted = one_line(id_or_prefix, 60)
+    if not found:
+        raise NotFound(f'No commitment or oath has the id "{wanted}"; `oathkeeper commitments` lists ids.')
+    if len(found) > 1:
+        raise OathkeeperError(f'A commitment and an oath both begin with "{wanted}"; give more of the id.')
+    return found[0]
 
 
 def complete(store: Store, id_or_prefix: str, now: datetime) -> Commitment:
@@ -74,7 +52,7 @@ def complete(store: Store, id_or_prefix: str, now: datetime) -> Commitment:
 
 def forget(store: Store, id_or_file: str) -> tuple[int, int]:
     """Removes a conversation, or all from a file or folder. Returns how many, and how many commitments."""
-    conversation_ids = _conversations(store, id_or_file)
+    conversation_ids = find_conversations(store, id_or_file)
     shelves = defaultdict(set)
     for each in conversation_ids:
         shelves[Shelf.of(each).digit].add(each)
@@ -98,13 +76,13 @@ def purge(store: Store) -> int:
     return sum(len(shelf.commitments) for shelf in shelves)
 
 
-def _everything(store: Store) -> list[Commitment]:
+def all_commitments(store: Store) -> list[Commitment]:
     return [each for shelf in store.all(Shelf) for each in shelf.commitments]
 
 
-def _conversations(store: Store, id_or_file: str) -> list[str]:
+def find_conversations(store: Store, id_or_file: str) -> list[str]:
     files = {source.id: source.file for source in store.all(Source)}
-    known = files.keys() | {each.conversation_id for each in _everything(store)}
+    known = files.keys() | {each.conversation_id for each in all_commitments(store)}
     if found := _pick(known, id_or_file.strip()):
         return [found]
     if id_or_file.strip():
@@ -112,8 +90,8 @@ def _conversations(store: Store, id_or_file: str) -> list[str]:
         if inside := [each for each, file in files.items() if file and Path(file).is_relative_to(path)]:
             return inside
     raise NotFound(
-        f'Nothing is kept of a conversation or file "{one_line(id_or_file, 200)}"; '
-        "`oathkeeper show ID` names a commitment's conversation."
+        f'No conversation with the id or file "{one_line(id_or_file, 200)}" is kept; '
+        "`oathkeeper commitments` lists commitments, and `oathkeeper show ID` names their conversation."
     )
 
 
@@ -124,23 +102,3 @@ def _pick(ids: Collection[str], wanted: str) -> str | None:
     if len(found) > 1:
         raise OathkeeperError(f'{len(found)} ids begin with "{one_line(wanted, 60)}"; give more of the id.')
     return found[0] if found else None
-
-
-def _citation(commitment: Commitment, source: Source | None) -> Citation:
-    evidence = source.evidence.get(commitment.id) if source else None
-    return Citation(
-        **dict(commitment),
-        title=source.title if source else None,
-        file=source.file if source else None,
-        lines=[_cited_line(quote, source) for quote in evidence["quotes"]] if source and evidence else [],
-    )
-
-
-def _cited_line(quote: Quote, source: Source) -> CitedLine:
-    return CitedLine(
-        speaker=quote["speaker"],
-        text=quote["text"],
-        said_at=source.started_at + timedelta(seconds=quote["seconds"]) if "seconds" in quote else None,
-        file=f"{source.file}/{quote['member']}" if "member" in quote else source.file,
-        line=quote.get("line"),
-    )

@@ -1,0 +1,24 @@
+import click
+
+from oathkeeper.cli.output import say
+from oathkeeper.home import Home
+from oathkeeper.text import one_line
+
+
+@click.command(epilog="Example: oathkeeper done 3f9a")
+@click.argument("wanted", metavar="ID")
+@click.pass_obj
+def command(home: Home, wanted: str) -> None:
+    """Complete a person's commitment, or mark an agent's oath as kept."""
+    from oathkeeper.commitments.keeping import complete, find_either
+    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.model import Entry
+
+    ledger = Ledger(home)
+    found = find_either(ledger.store, wanted, ledger.find)
+    if isinstance(found, Entry):
+        oath = ledger.mark_kept(found).oath
+        say(f"Kept: {oath.id} {one_line(oath.promise.text, 100)}")
+    else:
+        complete(ledger.store, found.id, ledger.clock())
+        say(f"{'Done' if found.is_open else 'Already done'}: {found.id} {one_line(found.description, 100)}")
