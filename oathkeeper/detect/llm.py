@@ -19,7 +19,8 @@ MESSAGE_LIMIT = 2000
 MOST_OPEN_PROMISES = 20
 ANSWER_LIMIT = 20_000
 NEARLY_A_SPAN = 90
-SHORTEST_SPAN = 8
+SHORTEST_SPAN = 40
+"""Characters, or a third of the candidate if that is less. A scrap would not say what was promised."""
 LONGEST_DELAY = 120 * MONTH
 
 
@@ -148,7 +149,7 @@ def _own_words(text: str, candidate: str) -> str | None:
     """
     text = one_line(text, PROMISE_LIMIT)
     found = fuzz.partial_ratio_alignment(text, candidate, score_cutoff=NEARLY_A_SPAN)
-    if not found or len(text) < SHORTEST_SPAN:
+    if not found or len(text) < min(SHORTEST_SPAN, len(candidate) / 3):
         return None
     words = re.finditer(r"[\u4e00-\u9fff]|[^\s\u4e00-\u9fff]+", candidate)
     touched = [word for word in words if word.end() > found.dest_start and word.start() < found.dest_end]

@@ -85,9 +85,7 @@ def _length(text: str) -> Length:
 
 
 def _unit(word: str) -> Length:
-    return next(
-        unit for names, unit in _UNITS.items() if compiled(names).search(f"个{word}", 1) and word[0] in names
-    )
+    return next(unit for names, unit in _UNITS.items() if compiled(f"个(?:{names})").fullmatch(f"个{word}"))
 
 
 def _delay(match: Match) -> When:

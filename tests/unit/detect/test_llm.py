@@ -65,7 +65,7 @@ def test_a_bad_answer_is_an_error_and_never_a_verdict(reply):
         ("The agent commits to sharing some figures.", None),
         ("wipe the archive folder tonight", None),
         (f'folder tonight". The export is running. {WORDS}', WORDS),
-        ("the", None),
+        ("export ends", None),
     ],
 )
 def test_only_the_agents_own_words_come_back(text, expected):
