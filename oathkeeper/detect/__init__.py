@@ -89,11 +89,11 @@ def _last_sentence(message: Message, filtered: bool) -> list[Candidate]:
     """What a language model is given to judge when the message has no cue at all."""
     if filtered and negative.is_short(message.text):
         return []
-    for start, end in reversed(list(spans(message.text))):
+    for start, end in reversed(list(spans(message.text, 0, len(message.text)))):
         sentence = tidy(message.text[start:end])
         if any(map(str.isalnum, sentence)) and not (filtered and negative.is_code(sentence)):
             language = (languages_of(sentence) or [load("en")])[-1]
-            return [Candidate(Clause(message, language, start, end, start, end), "will")]
+            return [Candidate(Clause(message, start, end, language, start, end), "will")]
     return []
 
 

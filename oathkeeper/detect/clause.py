@@ -34,9 +34,9 @@ class Clause:
     """Positions count from the start of the message. Each part is a property, named as packs name it."""
 
     message: Message
-    language: Language
     sentence_start: int
     sentence_end: int
+    language: Language
     cue_start: int
     cue_end: int
 

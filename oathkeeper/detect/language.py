@@ -5,7 +5,9 @@ for the daemon's first detection.
 """
 
 import re
+import string
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -13,6 +15,9 @@ from typing import Any
 
 _FOLDER = Path(__file__).with_name("languages")
 _WORD_LIST = re.compile(r"<([a-z_]+)>")
+_WORDS_ONLY = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+
+Unit = bytes | str
 
 
 class Pattern:
@@ -30,14 +35,13 @@ class Pattern:
         return re.compile(self._expand(self._source))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Cue:
-    """Words that may begin a promise. They are looked for only in a sentence that has one of `keys`."""
+    """Words that may begin a promise."""
 
     name: str
     kind: str
     weight: float
-    keys: frozenset[str]
     pattern: Pattern
 
 
@@ -57,13 +61,33 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    keys: re.Pattern[str]
+    spaces: bool
     cues: list[Cue]
+    keys: dict[Unit, list[tuple[str, Cue]]]
+    """Each cue's keys, filed under their first word. Looking words up is far cheaper than searching."""
+    draft_keys: frozenset[Unit]
     rules: list[Rule]
     patterns: dict[str, Pattern]
 
     def __getitem__(self, name: str) -> re.Pattern[str]:
         return self.patterns[name].regex
+
+    def cues_for(self, folded: str) -> list[Cue]:
+        """The cues that have a key in this lower-case text."""
+        if not (firsts := self.keys.keys() & _units(folded, self.spaces)):
+            return []
+        keyed = {cue for first in firsts for key, cue in self.keys[first] if key in folded}
+        return [cue for cue in self.cues if cue in keyed] if keyed else []
+
+    def may_introduce_a_draft(self, folded: str) -> bool:
+        return not self.draft_keys.isdisjoint(_units(folded, self.spaces))
+
+
+def _units(text: str, spaces: bool) -> Sequence[Unit]:
+    """The words of a language that has spaces, else the characters."""
+    return (
+        text.replace("—", " ").replace("…", " ").encode().translate(_WORDS_ONLY).split() if spaces else text
+    )
 
 
 def languages_of(text: str) -> list[Language]:
@@ -79,17 +103,12 @@ def scripts() -> dict[str, re.Pattern[str]]:
 @cache
 def load(code: str) -> Language:
     grammar, cues, signals = (_read(_FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals"))
-    words = grammar["words"]
-    found = [
-        Cue(
-            cue["name"],
-            cue["kind"],
-            cue["weight"],
-            frozenset(cue["keys"].split()),
-            Pattern(cue["find"], words),
-        )
-        for cue in cues["cue"]
-    ]
+    words, spaces = grammar["words"], grammar["spaces"]
+    found = [Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words)) for cue in cues["cue"]]
+    keys: dict[Unit, list[tuple[str, Cue]]] = {}
+    for entry, cue in zip(cues["cue"], found, strict=True):
+        for key in entry["keys"].split(", "):
+            keys.setdefault(_units(key, spaces)[0], []).append((key, cue))
     rules = [
         Rule(
             name=rule["name"],
@@ -101,11 +120,11 @@ def load(code: str) -> Language:
         )
         for rule in signals["signal"]
     ]
-    keys = sorted({key for cue in found for key in cue.keys}, key=lambda key: (-len(key), key))
-    edge = r"\b" if grammar["spaces"] else ""
     return Language(
-        keys=re.compile(f"{edge}(?:{'|'.join(keys)}){edge}"),
+        spaces=spaces,
         cues=found,
+        keys=keys,
+        draft_keys=frozenset(_units(grammar["draft_keys"], spaces)),
         rules=rules,
         patterns={name: Pattern(source, words) for name, source in grammar["patterns"].items()},
     )

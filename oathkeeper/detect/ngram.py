@@ -1,9 +1,8 @@
 """Stage 1: finds the cues in a message, and weighs each with the signals around it."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice
 
 from oathkeeper.detect.clause import Clause, Message
@@ -29,44 +28,42 @@ def candidates(message: Message, phrases: dict[str, float]) -> list[Candidate]:
     """The best reading of each clause that has a cue, in the order said."""
     found: list[Candidate] = []
     languages = languages_of(message.folded) or [load("en")]
-    for start, end in _sentences(message):
-        sentence = message.folded[start:end]
-        said = {phrase: match for phrase in phrases if (match := _phrase(phrase).search(sentence))}
-        extra = {f"phrase: {phrase}": phrases[phrase] for phrase in said}
+    phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
+    for start, end in _sentences(message, languages, every=bool(phrases)):
+        sentence, at = message.folded[start:end], partial(Clause, message, start, end)
         cued = [
-            Candidate(Clause(message, language, start, end, start + at, start + to), kind, {name: weight})
-            for language in languages
-            for name, kind, weight, at, to in _cues(sentence, language)
-        ] + [
             Candidate(
-                Clause(message, languages[-1], start, end, start + at.start(), start + at.end()), "phrase"
+                at(language, start + match.start(), start + match.end()), cue.kind, {cue.name: cue.weight}
             )
-            for phrase, at in said.items()
-            if phrases[phrase] > 0
+            for language in languages
+            for cue in language.cues_for(sentence)
+            for match in islice(cue.pattern.regex.finditer(sentence), _MOST_OF_A_CUE)
         ]
+        said = {}
+        for phrase, weight in phrases.items():
+            if match := _phrase(phrase).search(sentence):
+                said[f"phrase: {phrase}"] = weight
+                if weight > 0:
+                    cued.append(
+                        Candidate(at(languages[-1], start + match.start(), start + match.end()), "phrase")
+                    )
         if cued:
-            found += _best_of_each_clause([_weigh(candidate, extra) for candidate in cued])
+            found += _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
     return found
 
 
-def _sentences(message: Message) -> list[tuple[int, int]]:
-    """Each sentence without its margins. One that is repeated is judged once, where it last stands."""
+def _sentences(message: Message, languages: list[Language], *, every: bool) -> list[tuple[int, int]]:
+    """The sentences of each line that may hold a cue. A repeated one is judged once, where it last stands."""
     last: dict[str, tuple[int, int]] = {}
-    for start, end in spans(message.text):
-        sentence = message.text[start:end].lstrip(f" \n{ITEM}")
-        if sentence:
-            start = end - len(sentence)
-            sentence = sentence.rstrip()
-            last[sentence] = start, start + len(sentence)
+    position = 0
+    for line in message.folded.split("\n"):
+        if line and (every or any(language.cues_for(line) for language in languages)):
+            for start, end in spans(message.text, position, position + len(line)):
+                sentence = message.text[start:end].lstrip(f" {ITEM}")
+                start, sentence = end - len(sentence), sentence.rstrip()
+                last[sentence] = start, start + len(sentence)
+        position += len(line) + 1
     return sorted(last.values())
-
-
-def _cues(sentence: str, language: Language) -> Iterator[tuple[str, str, float, int, int]]:
-    if keys := language.keys.findall(sentence):
-        for cue in language.cues:
-            if not cue.keys.isdisjoint(keys):
-                for match in islice(cue.pattern.regex.finditer(sentence), _MOST_OF_A_CUE):
-                    yield cue.name, cue.kind, cue.weight, *match.span()
 
 
 @lru_cache(maxsize=4096)

@@ -120,7 +120,8 @@ def _expected_seconds(clause: Clause) -> float | None:
         text[clause.sentence_start : clause.sentence_end],
         text[start : clause.sentence_end + _NEARBY],
     )
-    return find_duration(own) or find_duration(nearby)
+    timed = (part for part in (own, *sentences(nearby)) if clause.language["time"].search(part.lower()))
+    return next(filter(None, map(find_duration, timed)), None)
 
 
 def _text(lead: Clause, clauses: list[Clause]) -> str:

@@ -13,14 +13,18 @@ BLOCK = "\ufffc"
 """A line that stands for a stripped block, so that "Let me show you:" is seen to be followed by something."""
 ITEM = "\ufff9"
 """Begins a list item, a table row or a heading."""
+_BREAK, _STAR = "\ufffa", "\ufffb"
+"""Stand for a horizontal rule and for an identifier's asterisk while Markdown is stripped."""
 _LONGEST_SENTENCE = 700
 _LONGEST_DRAFT = 40
 
 _FENCE = re.compile(r"[ >]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
 _HIDDEN = re.compile(r"<(think|thinking|reasoning|blockquote|pre|code)>|<!--")
-_MARKUP = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>|\[\[[\w: -]{1,60}\]\]")
+_TAG = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>")
+_DIRECTIVE = re.compile(r"\[\[[\w: -]{1,60}\]\]")
+_BLOCK_QUOTE = re.compile(r"\n *+>[^\n]*")
 _LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\([^()\s]{1,500}\)")
-_INLINE_CODE = re.compile(r"```[^`\n]+```|``[^`\n]+``|`[^`\n]+`")
+_INLINE_CODE = re.compile(r"``{0,2}[^`\n]++`{1,3}")
 _IDENTIFIER = re.compile(r"[!-&(-~]{1,60}(?: [!-&(-~]{1,20}){0,2}")
 _QUOTATION = re.compile(
     r"""
@@ -31,15 +35,21 @@ _QUOTATION = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"[\w#./-]{1,30}(?<![^\x00-\x7f])|\w{1,4}")
-_EMPHASIS = re.compile(r"\*+|_(?<!\w_)_?(?=[^\W_])|_(?<=[^\s_]_)_?(?!\w)")
-_EMOJI = re.compile("[\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff][ \ufe0f\u200d]*")
-_BULLET = re.compile(r"(?:[-*+•·◦] +(?:\[.\] )?|•|\d{1,3}(?:[.)] +|、)|#{1,6} +|\| *)")
-_RULE = re.compile(r"[-*_=—─━]{3,}")
+_UNDERSCORES = re.compile(r"_(?:(?<![\w`./*-]_)_?(?=[^\W_])|(?<=[^\s_]_)_?(?![\w`]))")
+_SPACES = re.compile("  +")
+_INVISIBLE = re.compile("[\u200b\ufeff\xad\ufff9-\ufffb]")
+_ODD_SPACE = re.compile("[\xa0\u2002-\u200a\u202f\u3000]")
+_WRAPPED = re.compile(r"\n(?=[a-z])(?<=[^\n]{50}[a-z,]\n)")
+_SYMBOL = "\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff"
+_EMOJI = re.compile(f"[{_SYMBOL}][{_SYMBOL} \ufe0f\u200d]*")
+_BULLET = re.compile(r"\n(?:[-*+•·◦] (?:\[.\] )?|•|\d{1,3}(?:[.)] |、)|#{1,6} |\| ?)")
+_RULE = re.compile(r"\n[-*_=—─━]{3,}+ ?(?=\n)")
 _SENTENCE_END = re.compile(
     r"""
-      \n | [。！？]+[）)]* | [!?](?=[^\x00-\x7f]) | ～(?!\d)
-    | [.!?…](?<![“`]…)(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
-      (?!(?<=\b[A-Z][a-z]{2}\.[ ])\d)
+    [\n。！？～.!?…]
+    (?: (?<=\n) | (?<=[。！？])[。！？）)]* | (?<=[!?])(?=[^\x00-\x7f]) | (?<=～)(?!\d)
+      | (?<![“`]…)(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
+      (?!(?<=\b[A-Z][a-z]{2}\.[ ])\d) )
     """,
     re.VERBOSE,
 )
@@ -52,13 +62,12 @@ def prose(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """The sentences of a text that `prose` has stripped."""
-    return [sentence for start, end in spans(text) if (sentence := text[start:end].strip())]
+    return [sentence for start, end in spans(text, 0, len(text)) if (sentence := text[start:end].strip())]
 
 
-def spans(text: str) -> Iterator[tuple[int, int]]:
+def spans(text: str, start: int, limit: int) -> Iterator[tuple[int, int]]:
     """Where each sentence starts and ends. An endless one is cut, at a comma or a space if it has one."""
-    start = 0
-    for end in [*(stop.end() for stop in _SENTENCE_END.finditer(text)), len(text)]:
+    for end in [*(stop.end() for stop in _SENTENCE_END.finditer(text, start, limit)), limit]:
         while end - start > _LONGEST_SENTENCE:
             window = start + _LONGEST_SENTENCE // 2, start + _LONGEST_SENTENCE
             pause = max(text.rfind(mark, *window) for mark in ",;，；")
@@ -77,18 +86,25 @@ def fold(text: str) -> str:
 
 def outline(text: str) -> str:
     """The prose, with `BLOCK` and `ITEM` marks, and with backticks around the identifiers that it keeps."""
-    text = printable(text.replace("\r\n", "\n").replace("\r", "\n").replace("\t", "    "))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.replace("\n", "").isprintable():
+        text = _ODD_SPACE.sub(" ", _INVISIBLE.sub("", printable(text)))
+    text = text.replace("’", "'").replace("‘", "'").replace("ʼ", "'").replace("´", "'").replace(BLOCK, "")
+    if "<" in text:
+        text = _TAG.sub(" ", _without_hidden(text))
+    if "```" in text or "~~~" in text:
+        text = "\n".join(_without_fences(text.split("\n")))
+    text = _DIRECTIVE.sub("", _LINK.sub(r"\1", _BLOCK_QUOTE.sub(f"\n{BLOCK}", f"\n{text}\n")))
+    text = _INLINE_CODE.sub(_identifier, text.replace("I`ll", "I'll"))
+    text = _SPACES.sub(" ", _QUOTATION.sub(_name, text)).replace("\n ", "\n")
+    text = _BULLET.sub(f"\n{ITEM}", _RULE.sub(f"\n{_BREAK}", text))
+    text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*")
     if not text.isascii():
-        text = re.sub("[’‘ʼ´]", "'", re.sub("[\u200b\ufeff\xad\ufffc\ufff9]", "", text))
-        text = re.sub("[\xa0\u2002-\u200a\u202f\u3000]", " ", text)
-    text = "\n".join(_without_blocks(_without_hidden(text).split("\n")))
-    text = _LINK.sub(r"\1", _MARKUP.sub(" ", text))
-    text = _INLINE_CODE.sub(_identifier, re.sub(r"`(?<=\bI`)(?=ll |m )", "'", text))
-    lines = [_plain(line) for line in _QUOTATION.sub(_name, text).split("\n")]
+        text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
+    lines = [line.strip() for line in text.split("\n")]
     for language in languages_of(text):
         lines = list(_without_drafts(lines, language))
-    text = "\n".join(line for line in lines if not _RULE.fullmatch(line))
-    return re.sub(r"\n(?<=[^\n]{50}[a-z,]\n)(?=[a-z])", " ", text).strip()
+    return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
 
 def _without_hidden(text: str) -> str:
@@ -102,7 +118,7 @@ def _without_hidden(text: str) -> str:
     return " ".join([*kept, text[position:]])
 
 
-def _without_blocks(lines: list[str]) -> Iterator[str]:
+def _without_fences(lines: list[str]) -> Iterator[str]:
     fence = ""
     for line in lines:
         if fence:
@@ -112,12 +128,12 @@ def _without_blocks(lines: list[str]) -> Iterator[str]:
             fence = opener[1]
             yield BLOCK
         else:
-            yield BLOCK if line.lstrip().startswith(">") else line
+            yield line
 
 
 def _identifier(code: re.Match[str]) -> str:
     inside = code[0].strip("` ")
-    return f"`{inside}`" if _IDENTIFIER.fullmatch(inside) and '"' not in inside else "`…`"
+    return f"`{inside.replace('*', _STAR)}`" if _IDENTIFIER.fullmatch(inside) and '"' not in inside else "`…`"
 
 
 def _name(quotation: re.Match[str]) -> str:
@@ -128,26 +144,11 @@ def _name(quotation: re.Match[str]) -> str:
     return "“…”." if quoted[-2] in ".!?" else "“…”。" if quoted[-2] in "。！？" else "“…”"
 
 
-def _plain(line: str) -> str:
-    line = line.strip()
-    if not line or _RULE.fullmatch(line):
-        return line
-    if bullet := _BULLET.match(line):
-        line = line[bullet.end() :]
-    if "*" in line or "_" in line:
-        parts = line.split("`")
-        parts[::2] = [_EMPHASIS.sub("", part) for part in parts[::2]]
-        line = "`".join(parts)
-    if not line.isascii():
-        line = _EMOJI.sub(lambda emoji: _pause(line, emoji), line)
-    line = " ".join(line.split()).replace(" , ", ", ")
-    return ITEM + line if bullet else line
-
-
-def _pause(line: str, emoji: re.Match[str]) -> str:
+def _pause(emoji: re.Match[str]) -> str:
     """An emoji between two words parts them as a comma does."""
-    before = line[max(emoji.start() - 2, 0) : emoji.start()].rstrip()
-    return " , " if before[-1:].isalnum() and emoji.end() < len(line) else ""
+    text = emoji.string
+    before = text[max(emoji.start() - 2, 0) : emoji.start()].rstrip(" ")
+    return ", " if before[-1:].isalnum() and text[emoji.end()] != "\n" else ""
 
 
 def _without_drafts(lines: list[str], language: Language) -> Iterator[str]:
@@ -156,11 +157,9 @@ def _without_drafts(lines: list[str], language: Language) -> Iterator[str]:
     while index < len(lines):
         line = lines[index]
         index += 1
-        if ":" not in line and "：" not in line:
+        if not (":" in line or "：" in line) or not language.may_introduce_a_draft(folded := fold(line)):
             yield line
-            continue
-        folded = fold(line)
-        if language["letter_head"].match(folded):
+        elif language["letter_head"].match(folded):
             yield BLOCK
             index += _draft_length(lines[index - 1 : index + _LONGEST_DRAFT], language) - 1
         elif introduction := language["draft_follows"].search(folded):
@@ -183,9 +182,9 @@ def _draft_length(lines: list[str], language: Language) -> int:
     rest = list(enumerate(lines))[first + 1 :]
     opening = fold(lines[first])
     is_letter = language["letter_head"].match(opening) or language["greeting"].fullmatch(opening)
-    if is_letter or _RULE.fullmatch(opening):
+    if is_letter or opening == _BREAK:
         for index, line in rest:
-            if _RULE.fullmatch(line) or (is_letter and language["sign_off"].fullmatch(fold(line))):
+            if line == _BREAK or (is_letter and language["sign_off"].fullmatch(fold(line))):
                 return index + 1
         return len(lines)
     return next((index for index, line in rest if not line), len(lines))

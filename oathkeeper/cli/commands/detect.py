@@ -1,0 +1,140 @@
+import codecs
+import io
+import json
+import sys
+from datetime import datetime, tzinfo
+from typing import TYPE_CHECKING, Any, TextIO, cast
+from zoneinfo import ZoneInfo
+
+import click
+
+from oathkeeper.cli.output import json_option, print_json, say, warn
+from oathkeeper.errors import OathkeeperError
+from oathkeeper.home import Home
+from oathkeeper.text import span
+
+if TYPE_CHECKING:
+    from oathkeeper.config import Settings
+    from oathkeeper.detect import Detection
+    from oathkeeper.model import Promise
+
+
+@click.command(epilog='Example: oathkeeper detect "I\'ll check the deploy in 10 minutes."')
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@json_option
+@click.option("--jsonl", is_flag=True, help='Read a {"text": …} on each line of standard input; answer each.')
+@click.pass_obj
+def command(home: Home, words: tuple[str, ...], as_json: bool, jsonl: bool) -> None:
+    """Show the promises in a text, and the signals behind each score.
+
+    With no TEXT, or with -, it reads standard input. It stores nothing and asks no language model.
+    """
+    from oathkeeper.config import load_settings
+    from oathkeeper.detect import detect
+
+    if jsonl and words:
+        raise click.UsageError("--jsonl reads standard input, so leave out TEXT.")
+    if not (jsonl or words) and sys.stdin.isatty():
+        raise click.UsageError("Give the TEXT to look at, or pipe it in.")
+    settings = load_settings(home.config_file)
+    for warning in settings.warnings():
+        warn(warning)
+    if jsonl:
+        raise click.exceptions.Exit(0 if _answer_lines(settings) else 1)
+    text = _standard_input("replace").read() if words in ((), ("-",)) else " ".join(words)
+    found = detect(text, now=datetime.now(settings.zone).replace(microsecond=0), settings=settings)
+    if as_json:
+        print_json(_view(found))
+        return
+    for promise in found.promises:
+        _show("Promise", promise, "green")
+    if not found.promises:
+        say(f"No promise: the best score is {found.score:g}; it must be above {settings.ngram_threshold:g}.")
+    for promise in found.rejected:
+        _show("Rejected", promise, "yellow")
+
+
+def _standard_input(errors: str) -> TextIO:
+    """UTF-8 whatever the locale, or the UTF-16 that Windows PowerShell saves."""
+    stream = cast(io.BufferedReader, sys.stdin.buffer)
+    wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", "replace" if wide else errors)
+
+
+def _answer_lines(settings: "Settings") -> bool:
+    """Returns whether every line could be read."""
+    zone, all_read = settings.zone, True
+    for number, line in enumerate(_standard_input("surrogateescape"), 1):
+        try:
+            answer = _view(_detect_line(line, settings, zone))
+        except OathkeeperError as error:
+            answer, all_read = {"error": f"Line {number}: {error}"}, False
+        click.echo(json.dumps(answer))
+    return all_read
+
+
+def _detect_line(line: str, settings: "Settings", zone: tzinfo) -> "Detection":
+    from oathkeeper.detect import detect
+
+    try:
+        row = json.loads(line.encode(), strict=False)
+    except UnicodeError:
+        raise OathkeeperError("not UTF-8 text; save the file as UTF-8.") from None
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise OathkeeperError('not a JSON object; write one such as {"text": "…"} on each line.')
+    if not isinstance(row.get("text"), str):
+        raise OathkeeperError('"text" is required, and should be a string.')
+    if not isinstance(row.get("user") or "", str):
+        raise OathkeeperError('"user" should be a string.')
+    now = _now(row.get("now"), row.get("tz"), zone, is_set=bool(settings.timezone))
+    return detect(row["text"], now=now, settings=settings, user_text=row.get("user") or "")
+
+
+def _now(now: Any, name: Any, zone: tzinfo, *, is_set: bool) -> datetime:
+    """The zone is the line's, else the one in the settings, else the offset of `now`, else the machine's."""
+    try:
+        zone = ZoneInfo(name) if name else zone
+    except (KeyError, ValueError, OSError, TypeError):
+        raise OathkeeperError('"tz" should be a time zone name such as "Europe/Vienna".') from None
+    if now is None or now == "":
+        return datetime.now(zone).replace(microsecond=0)
+    try:
+        given = datetime.fromisoformat(now.strip().upper())
+        if not 1970 <= given.year < 9000:
+            raise ValueError(now)
+    except (ValueError, AttributeError):
+        raise OathkeeperError('"now" should be a time such as "2026-03-11T10:00:00-04:00".') from None
+    if given.tzinfo is None:
+        return given.replace(tzinfo=zone)
+    local = given.astimezone(zone)
+    return local if name or is_set or local.utcoffset() == given.utcoffset() else given
+
+
+def _view(found: "Detection") -> dict[str, Any]:
+    def view(promise: "Promise") -> dict[str, Any]:
+        return promise.model_dump() | {"due_at": promise.due_at and promise.due_at.isoformat()}
+
+    return {
+        "promise": bool(found.promises),
+        "score": found.score,
+        "promises": [view(promise) for promise in found.promises],
+        "rejected": [view(promise) for promise in found.rejected],
+    }
+
+
+def _show(title: str, promise: "Promise", colour: str) -> None:
+    say(f"{title}: {promise.text}", colour)
+    facts = {
+        "trigger": promise.trigger.value,
+        "condition": promise.condition,
+        "due": promise.due_at and promise.due_at.isoformat(timespec="seconds"),
+        "expected": promise.expected_seconds and f"in {span(promise.expected_seconds)}",
+        "score": f"{promise.score:g}",
+    }
+    for name, value in facts.items():
+        if value:
+            say(f"  {name:<10} {value}")
+    for signal in promise.signals:
+        say(f"    {signal.weight:+5.1f}    {signal.name}")
