@@ -1,6 +1,6 @@
 """Reads that go to the daemon if one runs, which saves loading the store's code, and else to the store."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oathkeeper import client
 from oathkeeper.home import Home
@@ -9,8 +9,14 @@ if TYPE_CHECKING:
     from oathkeeper.views import OathView
 
 
-def oaths(home: Home, *, finished: bool) -> "tuple[list[OathView], list[str]]":
-    """The oaths, and a sentence for each document that could not be read."""
+class Listing(NamedTuple):
+    oaths: "list[OathView]"
+    faults: list[str]
+    """A sentence for each document that could not be read."""
+    timezone: str | None
+
+
+def oaths(home: Home, *, finished: bool) -> Listing:
     try:
         answer = client.ask(home, "list", finished=finished)
     except client.NoDaemon:
@@ -18,8 +24,9 @@ def oaths(home: Home, *, finished: bool) -> "tuple[list[OathView], list[str]]":
         from oathkeeper.views import oath_view
 
         ledger = Ledger(home)
-        return [oath_view(entry) for entry in ledger.entries(finished=finished)], ledger.store.faults()
-    return answer["oaths"], answer["faults"]
+        views = [oath_view(entry) for entry in ledger.entries(finished=finished)]
+        return Listing(views, ledger.store.faults(), ledger.settings.timezone)
+    return Listing(answer["oaths"], answer["faults"], answer.get("timezone"))
 
 
 def status(home: Home) -> dict[str, Any]:

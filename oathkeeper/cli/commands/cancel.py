@@ -1,12 +1,13 @@
 import click
 
+from oathkeeper.cli.oath_ids import id_argument
 from oathkeeper.cli.output import say
 from oathkeeper.home import Home
 from oathkeeper.text import one_line
 
 
 @click.command(epilog="Example: oathkeeper cancel 3f9a")
-@click.argument("oath_id", metavar="ID")
+@id_argument
 @click.pass_obj
 def command(home: Home, oath_id: str) -> None:
     """Cancel an oath, so that it wakes nothing."""

@@ -1,16 +1,19 @@
 import click
 
+from oathkeeper.cli.oath_ids import id_argument, warn_if_held
 from oathkeeper.cli.output import say
 from oathkeeper.home import Home
 from oathkeeper.text import one_line
 
 
 @click.command(epilog="Example: oathkeeper deliver 3f9a")
-@click.argument("oath_id", metavar="ID")
+@id_argument
 @click.pass_obj
 def command(home: Home, oath_id: str) -> None:
     """Wake the agent for an oath now, or as soon as it is idle."""
     from oathkeeper.daemon.ledger import Ledger
 
-    oath = Ledger(home).deliver(oath_id).oath
+    ledger = Ledger(home)
+    oath = ledger.deliver(oath_id).oath
     say(f"Due now: {oath.id} {one_line(oath.promise.text, 100)}")
+    warn_if_held(home, ledger.paused)

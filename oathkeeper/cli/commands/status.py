@@ -1,7 +1,7 @@
 import click
 
 from oathkeeper.cli import queries
-from oathkeeper.cli.output import json_option, print_json, relative, say
+from oathkeeper.cli.output import json_option, print_json, relative, say, say_parts
 from oathkeeper.home import Home
 
 
@@ -19,14 +19,15 @@ def command(home: Home, as_json: bool) -> None:
     )
     counts = ", ".join(f"{count} {status}" for status, count in report["counts"].items() if count)
     heard = ", ".join(f"{runtime} {relative(at)}" for runtime, at in report["last_heard_at"].items())
-    say(f"Daemon:   {daemon}")
+    say_parts(("Daemon:   ", None), (daemon, "green" if report["running"] else "yellow"))
     say(f"Oaths:    {counts or 'none'}")
     say(f"Heard:    {heard or 'no turn has been seen; `oathkeeper install` connects a runtime'}")
     say(f"Settings: {report['config_file']}")
+    say(f"State:    {report['state_dir']}")
     if report["paused"]:
         say("Paused: nothing is woken until `oathkeeper resume`.", "yellow")
     for warning in report["warnings"]:
         say(f"Warning: {warning}", "yellow")
     for error in report["errors"]:
-        times = f" ({error['count']} times, last {relative(error['last_at'])})" if error["count"] > 1 else ""
-        say(f"Error: {error['message']}{times}", "red")
+        times = f"{error['count']} times, last " if error["count"] > 1 else ""
+        say(f"Error: {error['message']} ({times}{relative(error['last_at'])})", "red")

@@ -1,0 +1,43 @@
+import click
+
+from oathkeeper.cli.oath_ids import id_argument
+from oathkeeper.cli.output import json_option, print_json, say, say_parts, terminal_width
+from oathkeeper.home import Home
+from oathkeeper.story import BADGES, story, story_view
+
+
+@click.command(epilog="Example: oathkeeper why 3f9a")
+@id_argument
+@json_option
+@click.pass_obj
+def command(home: Home, oath_id: str, as_json: bool) -> None:
+    """Tell an oath's story.
+
+    That is the sentence, its signals and score, why it fell due when it did, each change of
+    status, and what came of each wake.
+    """
+    from oathkeeper.daemon.ledger import Ledger
+
+    ledger = Ledger(home)
+    entry = ledger.find(oath_id)
+    if as_json:
+        print_json(story_view(entry))
+        return
+    say_parts((f"Oath {entry.oath.id} is ", None), (entry.oath.status, BADGES[entry.oath.status][1]))
+    for title, rows in story(entry, ledger.settings.zone, ledger.clock()):
+        say(f"\n{title}", "cyan")
+        margin = max((len(label) + 2 for label, _ in rows if label), default=0)
+        for label, text in rows:
+            # Every line is indented, so that no quoted text can pass for a heading.
+            for number, line in enumerate(_lines(text, margin + 2)):
+                say_parts((f"  {'' if number else label:<{margin}}", "bright_black"), (line, None))
+
+
+def _lines(text: str, margin: int) -> list[str]:
+    width = terminal_width()
+    if width is None:
+        return text.splitlines()
+    from rich.console import Console
+    from rich.text import Text
+
+    return [line.plain.rstrip() for line in Text(text).wrap(Console(), max(width - margin, 10))]
