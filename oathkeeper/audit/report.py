@@ -1,0 +1,77 @@
+"""The audit's tally, in memory that does not grow with the text read."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from oathkeeper.audit.replay import Case, Ending
+
+HANGING = (Ending.CHASED, Ending.DROPPED)
+
+
+@dataclass
+class Report:
+    worst_count: int = 5
+    files: int = 0
+    turns: int = 0
+    unreadable_lines: int = 0
+    skipped: dict[Path, str] = field(default_factory=dict)
+    """Each file that was not read, with the reason."""
+    endings: Counter[Ending] = field(default_factory=Counter)
+    wakes: int = 0
+    spare_wakes: int = 0
+    waits: dict[str, list[float]] = field(default_factory=lambda: {"kept_unaided": [], "left_hanging": []})
+    worst: list[tuple[Case, Path]] = field(default_factory=list)
+    _counted: set[int] = field(default_factory=set)
+
+    def add(self, case: Case, path: Path) -> None:
+        # A forked session's file repeats the turns of its parent.
+        mark = hash((case.key.runtime, case.turn, case.oath.created_at, case.first_words))
+        if mark in self._counted:
+            return
+        self._counted.add(mark)
+        self.endings[case.ending] += 1
+        self.wakes += case.wakes
+        if case.ending == Ending.KEPT:
+            self.spare_wakes += case.wakes
+        if case.waited is not None and case.ending in (Ending.KEPT, *HANGING):
+            group = "left_hanging" if case.ending in HANGING else "kept_unaided"
+            self.waits[group].append(case.waited.total_seconds())
+        if case.ending in HANGING:
+            self.worst.append((case, path))
+            self.worst.sort(key=lambda each: (each[0].waited or timedelta(0), each[0].oath.created_at))
+            del self.worst[: max(len(self.worst) - self.worst_count, 0)]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "files": self.files,
+            "turns": self.turns,
+            "unreadable_lines": self.unreadable_lines,
+            "skipped_files": [{"path": str(path), "reason": why} for path, why in self.skipped.items()],
+            "promises": self.endings.total(),
+            "left_hanging": sum(self.endings[ending] for ending in HANGING),
+            **{ending.value: self.endings[ending] for ending in Ending},
+            "wakes": self.wakes,
+            "spare_wakes": self.spare_wakes,
+            "waited_seconds": {
+                group: {"median": median(waits), "longest": max(waits)} if waits else None
+                for group, waits in self.waits.items()
+            },
+            "worst": [_case_json(case, path) for case, path in reversed(self.worst)],
+        }
+
+
+def _case_json(case: Case, path: Path) -> dict[str, Any]:
+    return {
+        "promise": case.first_words,
+        "outcome": case.ending.value,
+        "promised_at": case.oath.created_at.isoformat(),
+        "wake_at": case.first_wake_at.isoformat() if case.first_wake_at else None,
+        "waited_seconds": None if case.waited is None else case.waited.total_seconds(),
+        "runtime": case.key.runtime,
+        "conversation_id": case.key.conversation_id,
+        "path": str(path),
+    }
