@@ -4,8 +4,9 @@ import base64
 import codecs
 import difflib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import time, tzinfo
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -40,6 +41,21 @@ def _local_time(value: time) -> time:
     return value
 
 
+def _database_url(url: SecretStr) -> SecretStr:
+    if not url.get_secret_value().startswith(("postgresql://", "postgres://")):
+        raise ValueError("should be a postgresql:// URL")
+    return url
+
+
+def _token(token: SecretStr) -> SecretStr:
+    value = token.get_secret_value()
+    if not value or value != value.strip():
+        raise ValueError("should not be blank, nor start or end with a space")
+    return token
+
+
+DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 TimeOfDay = Annotated[time, AfterValidator(_local_time)]
 Seconds = Annotated[float, Field(ge=0, le=MONTH)]
@@ -105,6 +121,14 @@ class Letta(Section):
     conversation_ids: list[Words] = []
 
 
+class Api(Section):
+    host: Words = "127.0.0.1"
+    port: int = Field(default=8765, ge=1, le=65535)
+    token: Token
+    omi_secret: Token | None = None
+    requests_per_second: float = Field(default=500, gt=0)
+
+
 class Settings(Section):
     negative_filter: bool = True
     ngram_filter: bool = True
@@ -129,6 +153,8 @@ class Settings(Section):
     webhook: Webhook | None = None
     letta: Letta = Field(default_factory=Letta)
     me: Words | None = None
+    store: DatabaseUrl | None = None
+    api: Api | None = None
 
     @property
     def zone(self) -> tzinfo:
@@ -190,8 +216,11 @@ def load_settings(path: Path) -> Settings:
 
 def explain(error: ValidationError) -> str:
     """Names each bad field and what was expected there."""
+    return explain_faults((each["loc"], each["msg"]) for each in error.errors())
 
-    def fault(place: tuple[int | str, ...], message: str) -> str:
+
+def explain_faults(faults: Iterable[tuple[Sequence[int | str], str]]) -> str:
+    def fault(place: Sequence[int | str], message: str) -> str:
         expected = message.removeprefix("Value error, ").removeprefix("Input ")
         if message == "Field required":
             expected = "is required"
@@ -199,4 +228,4 @@ def explain(error: ValidationError) -> str:
             expected = "should not be blank"
         return f'"{".".join(map(str, place))}" {expected}' if place else expected
 
-    return "; ".join(fault(each["loc"], each["msg"]) for each in error.errors()[:5])
+    return "; ".join(starmap(fault, islice(faults, 5)))

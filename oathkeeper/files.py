@@ -18,6 +18,15 @@ def open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
+def stamp_of(path: Path) -> tuple[int, ...] | None:
+    """A value that changes whenever the file does. None if there is no file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_size, found.st_mtime_ns
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     """After a crash the file holds its old content or the new, never a mixture."""
     descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".tmp")

@@ -4,17 +4,16 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from oathkeeper.config import Settings
 from oathkeeper.errors import NewerFormat, StoreUnavailable
 from oathkeeper.files import open_privately, private_folder, write_atomically
-from oathkeeper.home import Home
-from oathkeeper.model import Document, Entry
+from oathkeeper.model import Document, Entry, Key
 
 D = TypeVar("D", bound=Document)
 
@@ -27,8 +26,11 @@ class Store(Protocol):
 
     def get(self, kind: type[D], name: str) -> D | None: ...
 
-    def all(self, kind: type[D]) -> Iterator[D]:
-        """Every document that can be read. The others are named by `faults`."""
+    def all(self, kind: type[D], containing: str = "") -> Iterator[D]:
+        """Every document that can be read; `faults` names the others.
+
+        With `containing`, only those whose JSON holds that text, which saves parsing the rest.
+        """
 
     def edit(self, blank: D) -> AbstractContextManager[D]:
         """Load → mutate → save, under a lock. Yields the stored document of that name, or else `blank`.
@@ -48,11 +50,21 @@ class Store(Protocol):
     def faults(self) -> list[str]:
         """A sentence for each document that was set aside or refused."""
 
+    def now(self) -> datetime:
+        """The time, on the clock that all who use this store agree on."""
+
     def close(self) -> None: ...
 
 
-def open_store(home: Home, settings: Settings) -> Store:
-    return JsonStore(home.state_dir)
+@runtime_checkable
+class SharedStore(Store, Protocol):
+    """A store that several daemons use at once."""
+
+    def claim_due(self, runtimes: list[str], machine: str, most: int) -> list[Key]:
+        """Conversations that need a look now. No other daemon is given them for a while."""
+
+    def lease(self, name: str, holder: str, seconds: float) -> bool:
+        """Takes or renews a role that has one holder at a time."""
 
 
 def decode(kind: type[D], content: bytes | str, place: object) -> D:
@@ -95,9 +107,11 @@ class JsonStore:
                 with self._locked(name):
                     return self._load_or_set_aside(kind, path)
 
-    def all(self, kind: type[D]) -> Iterator[D]:
+    def all(self, kind: type[D], containing: str = "") -> Iterator[D]:
         with _available():
             paths = list((self._folder / kind.kind).glob("*.json"))
+            if containing:
+                paths = [path for path in paths if containing.encode() in _content(path)]
         for path in paths:
             with suppress(NewerFormat):
                 if document := self.get(kind, path.stem):
@@ -135,8 +149,8 @@ class JsonStore:
     def rejected(self) -> list[Entry]:
         entries = []
         for path in self._logs:
-            with _available(), suppress(FileNotFoundError):
-                for line in path.read_bytes().splitlines():
+            with _available():
+                for line in _content(path).splitlines():
                     with suppress(ValidationError):
                         entries.append(Entry.model_validate_json(line))
         return entries
@@ -152,6 +166,9 @@ class JsonStore:
             for path in sorted((self._folder / "damaged").glob("*"))
         ]
         return damaged + [message for path, message in list(self._refused.items()) if path.exists()]
+
+    def now(self) -> datetime:
+        return datetime.now(UTC)
 
     def close(self) -> None:
         """Nothing stays open between calls."""
@@ -185,6 +202,13 @@ class JsonStore:
             yield
         finally:
             lock.release()
+
+
+def _content(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
 
 
 @contextmanager

@@ -15,7 +15,7 @@ CLOCK_JUMP_SECONDS = 0.25
 
 
 class Alarms:
-    def __init__(self, ring: Callable[[Key], None]) -> None:
+    def __init__(self, ring: Callable[[Key], object]) -> None:
         """`ring` must return quickly."""
         self._ring = ring
         self._lock = threading.Lock()

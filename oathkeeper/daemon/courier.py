@@ -28,8 +28,11 @@ class Edit(Protocol):
 
 
 class Courier:
-    def __init__(self, edit: Edit, runtime: Runtime, key: Key) -> None:
+    def __init__(
+        self, edit: Edit, runtime: Runtime, key: Key, may_wake: Callable[[Conversation], bool]
+    ) -> None:
         self._edit = edit
+        self._may_wake = may_wake
         self._runtime = runtime
         self._key = key
 
@@ -39,6 +42,8 @@ class Courier:
         with self._edit(self._key, arm=False) as (seen, moment):
             clock.tick(seen, moment)
             route = wakes.route_to_wake(seen, moment)
+        if not self._may_wake(seen):
+            return seen
         if seen.wake and seen.wake.phase == Phase.UNSURE and seen.wake.next_at <= moment.now:
             return self._look_for_receipt(seen, seen.wake, moment.settings)
         return seen if route is None else self._try_to_wake(seen, route)
@@ -47,8 +52,7 @@ class Courier:
         """The prompt to continue with, if a wake is due, and what to call once the hook has it or is gone."""
         with self._edit(self._key) as (conversation, moment):
             clock.tick(conversation, moment)
-            same_route = wakes.route_to_wake(conversation, moment, by_hook=True) == conversation.route
-            wake = wakes.begin(conversation, moment, by_hook=True) if same_route else None
+            wake = wakes.begin(conversation, moment, by_hook=True)
         if wake is None:
             return None
 

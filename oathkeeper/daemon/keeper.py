@@ -4,7 +4,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
@@ -12,8 +12,9 @@ from oathkeeper.config import Settings
 from oathkeeper.daemon import notifier, tools
 from oathkeeper.daemon.alarms import Alarms
 from oathkeeper.daemon.courier import Courier
+from oathkeeper.daemon.fleet import Fleet
 from oathkeeper.daemon.judge import Judge
-from oathkeeper.daemon.ledger import Ledger, utc_now
+from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.errors import NewerFormat, OathkeeperError, StoreUnavailable
 from oathkeeper.events import Event
 from oathkeeper.home import Home
@@ -26,6 +27,8 @@ from oathkeeper.runtimes.base import Host, Runtime
 from oathkeeper.runtimes.bridges import Bridges
 
 log = logging.getLogger(__name__)
+
+Job = Callable[..., object]
 
 COURIERS_A_RUNTIME = 128
 BRIEF_BUSY_MARK = timedelta(seconds=2)
@@ -40,7 +43,7 @@ class Keeper(Ledger):
         settings: Callable[[], Settings],
         problems: Problems,
         adapters: Callable[[Host], dict[str, Runtime]] = registry.load,
-        clock: Callable[[], datetime] = utc_now,
+        clock: Callable[[], datetime] | None = None,
     ) -> None:
         super().__init__(home, clock)
         self._settings = settings
@@ -49,8 +52,7 @@ class Keeper(Ledger):
         self.counters: Counter[str] = Counter()
         self.catch_up: Callable[[], None] = lambda: None
         """Called before each visit, so that no wake overtakes an event that has already happened."""
-        self.observers: list[Callable[[Conversation, Conversation], None]] = []
-        """Each is called with a conversation before and after every edit."""
+        self._fleet = Fleet(self.store, home, problems, self.stopping)
         self.bridges = Bridges(on_change=lambda runtime: self._look_again(runtime, at_closed=True))
         self.runtimes = adapters(
             Host(
@@ -62,6 +64,7 @@ class Keeper(Ledger):
                 submit=self.submit,
                 reached=self._look_again,
                 tools=tools.specifications,
+                leads=self._fleet.leads,
                 stopping=self.stopping,
             )
         )
@@ -79,7 +82,11 @@ class Keeper(Ledger):
         return self._settings()
 
     def start(self) -> None:
-        self.rebuild(after_restart=True)
+        if self._fleet.is_shared:
+            # Another daemon may be sending any wake, so only a lapsed lease shows that one was cut off.
+            self._fleet.start_claiming(list(self.runtimes), self._ring)
+        else:
+            self.rebuild(after_restart=True)
         self._alarms.start()
         for runtime in self.runtimes.values():
             threading.Thread(target=self._reporting, args=(runtime.name, runtime.watch), daemon=True).start()
@@ -107,6 +114,8 @@ class Keeper(Ledger):
     def rebuild(self, *, after_restart: bool = False) -> None:
         """Sets every alarm from the store, and asks again about whatever waits in a queue."""
         for stored in self.store.all(Conversation):
+            if stored.key.runtime not in self.runtimes:
+                continue
             cut_off = after_restart and stored.wake and stored.wake.phase == Phase.SENDING
             if cut_off or any(oath.status == Status.QUEUED for oath in stored.oaths):
                 with self.edit(stored.key) as (conversation, moment):
@@ -134,6 +143,8 @@ class Keeper(Ledger):
         with self.edit(event.key) as (conversation, moment):
             # An event that waited in the inbox waited while we slept, which must not expire its oath.
             conversation.next_at = min(conversation.next_at or event.at, event.at)
+            if self.runtimes[event.key.runtime].is_local:
+                self._fleet.pin(conversation, moment)
             turns.apply(conversation, event, moment)
             wakes.offer_again(conversation, moment)
             clock.tick(conversation, moment)
@@ -144,7 +155,7 @@ class Keeper(Ledger):
         return notices
 
     def courier(self, key: Key) -> Courier:
-        return Courier(self.edit, self.runtimes[key.runtime], key)
+        return Courier(self.edit, self.runtimes[key.runtime], key, self._fleet.may_wake)
 
     @contextmanager
     def edit(self, key: Key, *, arm: bool = True) -> Iterator[tuple[Conversation, Moment]]:
@@ -154,18 +165,21 @@ class Keeper(Ledger):
             moment = Moment(self.clock(), settings, paused)
             if key.runtime in self.runtimes and self.runtimes[key.runtime].reports_busy:
                 moment.busy_lapse = BRIEF_BUSY_MARK
-            before = conversation.model_copy(deep=True) if self.observers else conversation
+            before = {oath.id: oath.status for oath in conversation.oaths}
             yield conversation, moment
             clock.tick(conversation, moment)
         if arm:
             self._watch(conversation)
-        for observer in self.observers:
-            observer(before, conversation)
+        for oath in conversation.oaths:
+            if before.get(oath.id) != oath.status:
+                self.on_transition(conversation, oath)
         self._follow_up(conversation, moment)
 
     def _watch(self, conversation: Conversation) -> None:
         key = conversation.key
-        if conversation.next_at and key.runtime in self.runtimes:
+        if key.runtime not in self.runtimes or not self._fleet.may_wake(conversation):
+            return
+        if conversation.next_at and self._fleet.needs_alarm(conversation.next_at):
             self._alarms.set(key, conversation.next_at)
         if any(oath.second_chance for oath in conversation.oaths):
             self._failed.add(key)
@@ -216,8 +230,8 @@ class Keeper(Ledger):
             conversation.look_at = None
             wakes.offer_again(conversation, moment)
 
-    def _ring(self, key: Key) -> None:
-        self._later(self._couriers[key.runtime], key.runtime, self._visit, key)
+    def _ring(self, key: Key) -> Future[None] | None:
+        return self._later(self._couriers[key.runtime], key.runtime, self._visit, key)
 
     def _visit(self, key: Key) -> None:
         try:
@@ -230,11 +244,13 @@ class Keeper(Ledger):
             self._alarms.set(key, self.clock() + wait)
             raise
 
-    def _later(self, pool: ThreadPoolExecutor, topic: str, job: Callable[..., object], *args: object) -> None:
-        with suppress(RuntimeError):  # The pool has shut down, and the next start will see to it.
-            pool.submit(self._reporting, topic, job, *args)
+    def _later(self, pool: ThreadPoolExecutor, topic: str, job: Job, *args: object) -> Future[None] | None:
+        try:
+            return pool.submit(self._reporting, topic, job, *args)
+        except RuntimeError:
+            return None  # The pool has shut down, and the next start will see to it.
 
-    def _reporting(self, topic: str, job: Callable[..., object], *args: object) -> None:
+    def _reporting(self, topic: str, job: Job, *args: object) -> None:
         try:
             job(*args)
         except StoreUnavailable as error:

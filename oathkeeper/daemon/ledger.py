@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import cached_property
 
 from oathkeeper import client
@@ -12,17 +12,19 @@ from oathkeeper.home import Home
 from oathkeeper.model import KEEP_FINISHED, Controls, Conversation, Entry, Key, Oath, Status
 from oathkeeper.policy import orders
 from oathkeeper.policy.moment import Moment
-from oathkeeper.state import Store, open_store
+from oathkeeper.state import Store
+from oathkeeper.stores import open_store
 
-
-def utc_now() -> datetime:
-    return datetime.now(UTC)
+CHANGE_MARK = "changed"
+"""A file that is touched after each change, for keepers inside other programs, which have no socket."""
 
 
 class Ledger:
-    def __init__(self, home: Home, clock: Callable[[], datetime] = utc_now) -> None:
+    def __init__(self, home: Home, clock: Callable[[], datetime] | None = None) -> None:
         self.home = home
-        self.clock = clock
+        self.clock = clock or (lambda: self.store.now())
+        self.on_transition: Callable[[Conversation, Oath], None] = lambda conversation, oath: None
+        """Told of each oath whose status this process has changed."""
 
     @property
     def settings(self) -> Settings:
@@ -37,9 +39,12 @@ class Ledger:
         controls = self.store.get(Controls, Controls.NAME)
         return bool(controls and controls.paused)
 
-    def entries(self, *, finished: bool = False, only: Key | None = None) -> list[Entry]:
+    def entries(
+        self, *, finished: bool = False, only: Key | None = None, mentioning: str = ""
+    ) -> list[Entry]:
         """The open oaths, soonest first; then, if asked for, the last day's others, latest first."""
-        conversations = [self.store.get(Conversation, only.name)] if only else self.store.all(Conversation)
+        store = self.store
+        conversations = [store.get(Conversation, only.name)] if only else store.all(Conversation, mentioning)
         every = [Entry.of(each, oath) for each in conversations if each for oath in each.oaths]
         owed = [entry for entry in every if entry.oath.status.is_open]
         owed.sort(key=lambda entry: (entry.oath.due_at, entry.oath.id))
@@ -53,9 +58,8 @@ class Ledger:
     def find(self, prefix: str) -> Entry:
         """The oath with that id, or the only one whose id starts so."""
         prefix = prefix.strip().lower()
-        found = [
-            entry for entry in self.entries(finished=True) if prefix and entry.oath.id.startswith(prefix)
-        ]
+        nearby = self.entries(finished=True, mentioning=f'"id":"{prefix}') if prefix.isalnum() else []
+        found = [entry for entry in nearby if entry.oath.id.startswith(prefix)]
         if not found:
             raise NotFound(f"No oath has the id {prefix!r}; `oathkeeper list --all` shows the ids.")
         if len(found) > 1:
@@ -104,6 +108,8 @@ class Ledger:
 
     def changed(self, key: Key | None) -> None:
         """Has the daemon look again at that conversation, or at all. One that starts later will anyway."""
+        with suppress(OSError):
+            (self.home.state_dir / CHANGE_MARK).touch(mode=0o600)
         with suppress(client.NoDaemon):
             client.ask(self.home, "changed", key=key)
 
@@ -127,6 +133,7 @@ class Ledger:
                     f"Oath {entry.oath.id} has been removed; `oathkeeper list` shows what is left."
                 )
             yield conversation, Entry.of(conversation, stored or entry.oath), moment
+        self.on_transition(conversation, stored or entry.oath)
         self.changed(entry.key)
 
 

@@ -6,7 +6,8 @@ import re
 import signal
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -21,17 +22,21 @@ from oathkeeper.daemon.logs import start_logging
 from oathkeeper.daemon.server import Server
 from oathkeeper.daemon.settings import LiveSettings
 from oathkeeper.errors import OathkeeperError, SettingsError, StoreUnavailable
-from oathkeeper.files import private_folder
+from oathkeeper.files import private_folder, stamp_of
 from oathkeeper.home import Home
 from oathkeeper.problems import Problems
 
 log = logging.getLogger(__name__)
 
+ServeApi = Callable[[Keeper], AbstractContextManager[None]]
+
 SWEEP_SECONDS = 1
 STOP_PATIENCE_SECONDS = 2
+INSTALLED = Path(oathkeeper.__file__)
+"""This file is replaced when oathkeeper is upgraded in place, even to the same version number."""
 
 
-def run(home: Home, *, verbose: bool) -> NoReturn:
+def run(home: Home, serve_api: ServeApi, *, verbose: bool) -> NoReturn:
     private_folder(home.state_dir).chmod(0o700)
     lock = FileLock(home.state_dir / channel.DAEMON_LOCK, mode=0o600)
     try:
@@ -41,7 +46,7 @@ def run(home: Home, *, verbose: bool) -> NoReturn:
             f"A daemon already runs for {home.state_dir}; `oathkeeper stop` ends it."
         ) from None
     start_logging(home, verbose=verbose)
-    restart = Daemon(home).serve()
+    restart = Daemon(home).serve(serve_api)
     logging.shutdown()
     if restart:
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
@@ -53,7 +58,7 @@ class Daemon:
     def __init__(self, home: Home) -> None:
         self._ending = threading.Event()
         self._restart = False
-        self._installed = _installation_stamp()
+        self._installed = stamp_of(INSTALLED)
         for number in (signal.SIGTERM, signal.SIGINT):
             # Setting the event here could deadlock with the wait that the signal interrupted.
             signal.signal(number, lambda *_: threading.Thread(target=self._ending.set).start())
@@ -70,11 +75,13 @@ class Daemon:
         self._inbox = Inbox(keeper)
         keeper.catch_up = self._inbox.drain
 
-    def serve(self) -> bool:
+    def serve(self, serve_api: ServeApi) -> bool:
         """Runs until it is told to end. Returns whether the process should start afresh."""
         with ExitStack() as running:
             running.callback(self._keeper.stop, STOP_PATIENCE_SECONDS)
             self._keeper.start()
+            if self._settings.api:
+                running.enter_context(serve_api(self._keeper))
             server = running.enter_context(
                 Server(self._keeper, self._inbox, self._ending.set, self._gives_way)
             )
@@ -92,8 +99,11 @@ class Daemon:
     def _sweep(self) -> None:
         keeper = self._keeper
         if (settings := keeper.settings) is not self._settings:
-            self._settings = settings
-            keeper.changed(None)
+            before, self._settings = self._settings, settings
+            if (before.store, before.api) == (settings.store, settings.api):
+                keeper.changed(None)
+            else:
+                self._start_afresh()
         try:
             keeper.sweep()
             self._inbox.tidy()
@@ -104,19 +114,14 @@ class Daemon:
     def _gives_way(self, hook_version: str) -> bool:
         if _numbers(hook_version) > _numbers(oathkeeper.__version__):
             self._ending.set()
-        elif _installation_stamp() not in (self._installed, None):
-            self._restart = True
-            self._ending.set()
+        elif stamp_of(INSTALLED) not in (self._installed, None):
+            self._start_afresh()
         return self._ending.is_set()
+
+    def _start_afresh(self) -> None:
+        self._restart = True
+        self._ending.set()
 
 
 def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)[:3]]
-
-
-def _installation_stamp() -> int | None:
-    """Changes when oathkeeper is upgraded in place, even to the same version number."""
-    try:
-        return Path(oathkeeper.__file__).stat().st_mtime_ns
-    except OSError:
-        return None

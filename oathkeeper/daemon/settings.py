@@ -6,6 +6,7 @@ from pathlib import Path
 
 from oathkeeper.config import Settings, load_settings
 from oathkeeper.errors import SettingsError
+from oathkeeper.files import stamp_of
 from oathkeeper.problems import Problems
 
 TOPIC = "settings"
@@ -19,13 +20,13 @@ class LiveSettings:
         self._path = path
         self._problems = problems
         self._lock = threading.Lock()
-        self._stamp = self._read_stamp()
+        self._stamp = stamp_of(self._path)
         self._settings = load_settings(path)
         problems.clear(TOPIC)
 
     def __call__(self) -> Settings:
         with self._lock:
-            if (stamp := self._read_stamp()) != self._stamp:
+            if (stamp := stamp_of(self._path)) != self._stamp:
                 self._stamp = stamp
                 self._reload()
             return self._settings
@@ -39,10 +40,3 @@ class LiveSettings:
         else:
             self._settings = settings
             self._problems.clear(TOPIC)
-
-    def _read_stamp(self) -> tuple[int, ...] | None:
-        try:
-            found = self._path.stat()
-        except OSError:
-            return None
-        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

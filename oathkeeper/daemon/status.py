@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from oathkeeper import __version__
@@ -32,7 +32,7 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
     except OathkeeperError as error:
         faults, store_works = [str(error)], False
     known = {each["message"] for each in errors}
-    now = ledger.clock().isoformat()
+    now = datetime.now(UTC).isoformat()
     errors += [Problem(message=fault, count=1, last_at=now) for fault in faults if fault not in known]
     return {
         "running": running,

@@ -1,14 +1,18 @@
 """The read-only tools that agents are offered, over MCP and through bridges."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from oathkeeper.config import explain
 from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.model import Key
 from oathkeeper.text import clip
 from oathkeeper.views import OathView, oath_view
+
+if TYPE_CHECKING:
+    from oathkeeper.commitments import Commitments
 
 MAX_OPEN, MAX_FINISHED, MAX_REJECTED = 30, 10, 10
 QUOTED_CHARACTERS = 200
@@ -39,9 +43,25 @@ def list_oaths(ledger: Ledger, caller: Key | None) -> OathList:
     return OathList(oaths=views, total=len(entries), truncated=len(views) < len(entries))
 
 
+def get_commitments(ledger: Ledger, parameters: dict[str, Any], caller: Key | None) -> "Commitments":
+    # Imported late: most daemons are never asked, and every start would pay for it.
+    from oathkeeper import commitments
+
+    try:
+        query = commitments.Query.model_validate(parameters)
+    except ValidationError as error:
+        raise OathkeeperError(f"In the query, {explain(error)}.") from None
+    return commitments.get_commitments(
+        ledger.store, query, now=ledger.clock(), settings=ledger.settings, only=caller
+    )
+
+
 def specifications() -> list[dict[str, Any]]:
+    from oathkeeper.commitments import TOOL_DESCRIPTION, Query
+
     return [
         {"name": "list_oaths", "description": LIST_OATHS, "parameters": {"type": "object", "properties": {}}},
+        {"name": "get_commitments", "description": TOOL_DESCRIPTION, "parameters": Query.model_json_schema()},
     ]
 
 
@@ -51,4 +71,8 @@ def call(ledger: Ledger, name: str, parameters: dict[str, Any], caller: Key | No
         raise OathkeeperError("This tool works only inside a known conversation.")
     if name == "list_oaths":
         return list_oaths(ledger, caller).model_dump_json(exclude_none=True)
+    if name == "get_commitments":
+        if not is_owner:
+            raise OathkeeperError("Only the owner of this installation may read commitments.")
+        return get_commitments(ledger, parameters, caller).result_text
     raise OathkeeperError(f"There is no tool {name!r}; run `oathkeeper install` again.")

@@ -36,6 +36,8 @@ class Host:
     """Says that the named runtime answered, which gives oaths that failed for want of it a second chance."""
     tools: Callable[[], list[dict[str, Any]]]
     """The name, description and parameters of each tool that a bridge can offer its agent."""
+    leads: Callable[[str, float], bool]
+    """Whether this daemon, of those that share the store, has the named role for that many seconds."""
     stopping: threading.Event
 
 

@@ -12,7 +12,7 @@ from oathkeeper.problems import Problems
 from oathkeeper.runtimes import ADAPTERS
 from oathkeeper.runtimes.base import Host, Runtime
 from oathkeeper.runtimes.bridges import Bridges
-from oathkeeper.state import open_store
+from oathkeeper.stores import open_store
 
 
 def load(host: Host) -> dict[str, Runtime]:
@@ -49,6 +49,7 @@ def offline(
             submit=submit,
             reached=lambda runtime: None,
             tools=tools,
+            leads=lambda role, seconds: False,
             stopping=threading.Event(),
         )
     )

@@ -1,6 +1,12 @@
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
 import click
 
 from oathkeeper.home import Home
+
+if TYPE_CHECKING:
+    from oathkeeper.daemon.keeper import Keeper
 
 
 @click.command(epilog="Example: oathkeeper run --verbose")
@@ -13,4 +19,9 @@ def command(home: Home, verbose: bool) -> None:
     """
     from oathkeeper.daemon.process import run
 
-    run(home, verbose=verbose)
+    def serve_api(keeper: "Keeper") -> AbstractContextManager[None]:
+        from oathkeeper.api.server import serving
+
+        return serving(keeper)
+
+    run(home, serve_api, verbose=verbose)

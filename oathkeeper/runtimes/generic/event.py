@@ -3,13 +3,22 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
 from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model import Backing, Key
 from oathkeeper.text import clip
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+def _plausible(time: datetime) -> datetime:
+    if not 1970 <= time.year < 3000:
+        raise ValueError("should be a time between the years 1970 and 3000")
+    return time
+
+
+Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 
 
 class _Input(BaseModel):
@@ -19,7 +28,7 @@ class _Input(BaseModel):
 class GenericBacking(_Input):
     id: Id
     description: str | None = None
-    fires_at: AwareDatetime | None = None
+    fires_at: Time | None = None
     recurring: bool = False
 
 

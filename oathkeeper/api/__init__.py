@@ -1,0 +1,1 @@
+"""The HTTP API, which the daemon serves when `api` is set."""
