@@ -18,6 +18,7 @@ __all__ = ["Detection", "detect"]
 
 _MOST_BYTES = 2**20
 _LONGEST_REQUEST = 2000
+_ENOUGH_CLAUSES = 200
 _MOST_CLAUSES = 20
 _MOST_PROMISES = 5
 _MOST_REJECTED = 3
@@ -42,10 +43,13 @@ def detect(text: str, *, now: datetime, settings: Settings, user_text: str = "")
     if not settings.detects or text.startswith(PROMPT_MARKER):
         return Detection([], [], 0)
     message = Message.of(_bounded(text.removeprefix(REPLY_MARKER)), user_text[:_LONGEST_REQUEST], now)
-    found = candidates(message, settings.phrases)
-    if settings.negative_filter:
-        found = [candidate for candidate in found if not _is_filtered(candidate)]
-    passed = [candidate for candidate in found if candidate.score > settings.ngram_threshold]
+    found, passed = [], []
+    for candidate in candidates(message, settings.phrases):
+        if not (settings.negative_filter and _is_filtered(candidate)):
+            found.append(candidate)
+            passed += [candidate] if candidate.score > settings.ngram_threshold else []
+        if len(passed) == _ENOUGH_CLAUSES:
+            break
     if not passed and not settings.ngram_filter:
         passed = _best(found, 1) or _last_sentence(message, settings.negative_filter)
     said = {candidate.clause.sentence_start for candidate in passed}

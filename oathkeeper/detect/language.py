@@ -64,7 +64,7 @@ class Language:
     spaces: bool
     cues: list[Cue]
     keys: dict[Unit, list[tuple[str, Cue]]]
-    """Each cue's keys, filed under their first word. Looking words up is far cheaper than searching."""
+    """Each cue's keys, filed under their longest word. Looking words up is far cheaper than searching."""
     draft_keys: frozenset[Unit]
     rules: list[Rule]
     patterns: dict[str, Pattern]
@@ -74,9 +74,9 @@ class Language:
 
     def cues_for(self, folded: str) -> list[Cue]:
         """The cues that have a key in this lower-case text."""
-        if not (firsts := self.keys.keys() & _units(folded, self.spaces)):
+        if not (words := self.keys.keys() & _units(folded, self.spaces)):
             return []
-        keyed = {cue for first in firsts for key, cue in self.keys[first] if key in folded}
+        keyed = {cue for word in words for key, cue in self.keys[word] if key in folded}
         return [cue for cue in self.cues if cue in keyed] if keyed else []
 
     def may_introduce_a_draft(self, folded: str) -> bool:
@@ -108,7 +108,7 @@ def load(code: str) -> Language:
     keys: dict[Unit, list[tuple[str, Cue]]] = {}
     for entry, cue in zip(cues["cue"], found, strict=True):
         for key in entry["keys"].split(", "):
-            keys.setdefault(_units(key, spaces)[0], []).append((key, cue))
+            keys.setdefault(max(_units(key, spaces), key=len), []).append((key, cue))
     rules = [
         Rule(
             name=rule["name"],

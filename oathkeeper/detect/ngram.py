@@ -1,6 +1,7 @@
 """Stage 1: finds the cues in a message, and weighs each with the signals around it."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from itertools import islice
@@ -24,9 +25,8 @@ class Candidate:
         return max(round(sum(self.signals.values()), 2), 0)
 
 
-def candidates(message: Message, phrases: dict[str, float]) -> list[Candidate]:
-    """The best reading of each clause that has a cue, in the order said."""
-    found: list[Candidate] = []
+def candidates(message: Message, phrases: dict[str, float]) -> Iterator[Candidate]:
+    """The best reading of each clause that has a cue, from the last sentence to the first."""
     languages = languages_of(message.folded) or [load("en")]
     phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
     for start, end in _sentences(message, languages, every=bool(phrases)):
@@ -48,8 +48,7 @@ def candidates(message: Message, phrases: dict[str, float]) -> list[Candidate]:
                         Candidate(at(languages[-1], start + match.start(), start + match.end()), "phrase")
                     )
         if cued:
-            found += _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
-    return found
+            yield from _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
 
 
 def _sentences(message: Message, languages: list[Language], *, every: bool) -> list[tuple[int, int]]:
@@ -57,13 +56,13 @@ def _sentences(message: Message, languages: list[Language], *, every: bool) -> l
     last: dict[str, tuple[int, int]] = {}
     position = 0
     for line in message.folded.split("\n"):
-        if line and (every or any(language.cues_for(line) for language in languages)):
+        if line and (every or [language for language in languages if language.cues_for(line)]):
             for start, end in spans(message.text, position, position + len(line)):
                 sentence = message.text[start:end].lstrip(f" {ITEM}")
                 start, sentence = end - len(sentence), sentence.rstrip()
                 last[sentence] = start, start + len(sentence)
         position += len(line) + 1
-    return sorted(last.values())
+    return sorted(last.values(), reverse=True)
 
 
 @lru_cache(maxsize=4096)
@@ -102,4 +101,4 @@ def _best_of_each_clause(weighed: list[Candidate]) -> list[Candidate]:
         this = candidate.clause
         if not any(this.cue_start < o.clause.end and o.clause.cue_start < this.end for o in kept):
             kept.append(candidate)
-    return sorted(kept, key=lambda candidate: candidate.clause.cue_start)
+    return kept

@@ -14,7 +14,7 @@ from oathkeeper.text import one_line
 LONGEST_TEXT = 400
 _LONGEST_CONDITION = 120
 _NEARBY = 400
-_TOPIC = re.compile(r"[a-z]{2,4}(?:(?<=\B)[a-z]*)|(?=([\u3400-\u9fff]{2}))")
+_TOPIC = re.compile(r"[a-z]{2,}|(?=([\u3400-\u9fff]{2}))")
 _NUMBER = re.compile(r"(?<=#)\d+|\b\d{3,}\b")
 
 
@@ -32,8 +32,8 @@ def group(candidates: list[Candidate]) -> list[list[Candidate]]:
 
 def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     clause, lead = candidate.clause, _lead(others)
-    if clause.due_at and lead.clause.due_at:
-        return clause.due_at == lead.clause.due_at
+    if clause.due_at and lead.clause.due_at and clause.due_at != lead.clause.due_at:
+        return False
     if clause.language["another"].search(clause.lead + clause.action):
         return False
     numbers, theirs = (set(_NUMBER.findall(each.clause)) for each in (clause, lead.clause))
@@ -44,10 +44,12 @@ def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     if clause.sentence_start == others[-1].clause.sentence_start and not (timed or two_events):
         return True
     topic, known = _topic(clause), set().union(*(_topic(other.clause) for other in others))
-    if not topic or not known or topic & known or clause.language["refers_back"].search(clause.clause):
+    if not topic or not known or clause.language["refers_back"].search(clause.clause):
+        return True
+    if 2 * len(topic & known) > min(len(topic), len(known)):
         return True
     # "Waiting on CI" or "Checking now" is the ground of whichever promise stands beside it.
-    return not timed and {candidate.kind, lead.kind} != {"will"}
+    return {candidate.kind, lead.kind} != {"will"} and (not timed or bool(topic & known))
 
 
 def _topic(clause: Clause) -> set[str]:
@@ -66,7 +68,7 @@ def promise(candidates: list[Candidate]) -> Promise:
     condition = next(filter(None, map(_condition, [lead, *candidates])), None)
     if due_at:
         trigger = Trigger.TIME
-    elif condition or any(candidate.kind == "wait" for candidate in candidates):
+    elif condition or any(each.kind == "wait" or "event" in each.signals for each in candidates):
         trigger = Trigger.EVENT
     elif all(_is_immediate(candidate) for candidate in candidates):
         trigger = Trigger.NOW
@@ -138,7 +140,9 @@ def _text(lead: Clause, clauses: list[Clause]) -> str:
 
 
 def clause_text(candidates: list[Candidate]) -> str:
-    return tidy(_lead(candidates).clause.words)
+    """The words that tell a promise from another in its sentence. A clause with no subject needs the rest."""
+    lead = _lead(candidates)
+    return _text(lead.clause, [lead.clause]) if "and later" in lead.signals else tidy(lead.clause.words)
 
 
 def tidy(words: str) -> str:
