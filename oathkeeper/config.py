@@ -1,7 +1,6 @@
 """The settings: what they may be, and how `config.json` is read."""
 
 import base64
-import codecs
 import difflib
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -186,12 +185,12 @@ def read_document(path: Path) -> dict[str, Any]:
         return {}
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if wide else "utf-8-sig")
-        document = json.loads(text) if text.strip() else {}
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
-        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8.") from None
+        text = content.decode("cp1252", "replace")
+    try:
+        document = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:
         raise SettingsError(
             f"{path}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg})."

@@ -6,6 +6,8 @@ import pytest
 from tests.support.installation import Installation
 from tests.support.receiver import Receiver
 
+pytest.register_assert_rewrite("tests.support.store_suite")
+
 _FOREIGN = ("OATHKEEPER", "LETTA", "CLAUDE", "CODEX", "OPENCODE", "OPENCLAW", "OPENAI", "ANTHROPIC")
 
 

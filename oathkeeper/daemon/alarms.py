@@ -33,6 +33,9 @@ class Alarms:
         self._scheduler.resume()
 
     def stop(self) -> None:
+        # Shutting down while it hands a job over crashes its thread. Emptying it waits for that to end.
+        self._scheduler.pause()
+        self._scheduler.remove_all_jobs()
         self._scheduler.shutdown(wait=False)
 
     def set(self, key: Key, at: datetime) -> None:

@@ -1,0 +1,52 @@
+import asyncio
+
+import mcp
+
+from oathkeeper.daemon import tools
+from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.mcp_server import build
+from oathkeeper.model import Key
+from tests.support.store_suite import add
+
+
+def session(server, *calls):
+    async def talk():
+        async with mcp.Client(server) as client:
+            return (await client.list_tools()).tools, [await client.call_tool(*call) for call in calls]
+
+    return asyncio.run(talk())
+
+
+def test_the_command_serves_both_tools_read_only(installation):
+    installation.configure(ngramThreshold=99)
+    installation.start()
+    installation.turn("I'll check the deploy in 5 minutes.")
+    installation.configure()
+    installation.turn("I'll send the totals in 10 minutes.")
+    program, *arguments = installation.command
+    server = mcp.StdioServerParameters(command=program, args=[*arguments, "mcp"], env=installation.env)
+    offered, (oaths, owed, bad) = session(
+        server, ("list_oaths", {}), ("get_commitments", {}), ("get_commitments", {"since": "whenever"})
+    )
+    assert {tool.name: tool.annotations.read_only_hint for tool in offered} == {
+        "list_oaths": True,
+        "get_commitments": True,
+    }
+    listed = oaths.structured_content["oaths"]
+    assert [(oath["status"], oath["score"] > 1) for oath in listed] == [
+        ("pending", True),
+        ("prefilter_rejected", True),
+    ]
+    assert owed.structured_content["totals"]["commitments"] == 0
+    assert bad.is_error and '"since"' in bad.content[0].text
+
+
+def test_list_oaths_is_bounded_and_shows_a_known_caller_only_its_own(installation):
+    ledger, mine = Ledger(installation.home), Key("codex", "", "mine")
+    add(ledger.store, Key("codex", "", "theirs"))
+    for number in range(40):
+        add(ledger.store, mine, name=f"{number:x}", text="x" * 400)
+    _, [result] = session(build(ledger, lambda metadata: mine), ("list_oaths", {}))
+    listed = result.structured_content
+    assert (len(listed["oaths"]), listed["total"], listed["truncated"]) == (tools.MAX_OPEN, 40, True)
+    assert {(oath["conversation_id"], len(oath["promise"])) for oath in listed["oaths"]} == {("mine", 200)}

@@ -1,0 +1,64 @@
+import plistlib
+import shlex
+from pathlib import Path
+
+import pytest
+
+from oathkeeper.daemon import service
+from oathkeeper.errors import OathkeeperError
+from oathkeeper.home import Home
+from oathkeeper.runtimes.setup import command
+
+
+@pytest.fixture
+def home(tmp_path):
+    return Home(tmp_path / "my settings", tmp_path / "100% $state")
+
+
+def carry_out(plan):
+    for change in plan.changes:
+        change.apply()
+
+
+def fake_manager(tmp_path, monkeypatch, status):
+    program = tmp_path / "systemctl"
+    program.write_text(f'#!/bin/sh\necho "$@" >> {tmp_path}/calls\necho "no bus" >&2\nexit {status}\n')
+    program.chmod(0o700)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def test_the_unit_runs_this_home_whatever_its_path_holds(home):
+    plan = service.install(home, "linux")
+    carry_out(plan)
+    assert "systemctl was not found" in plan.warnings[0]
+    unit = (Path.home() / ".config/systemd/user/oathkeeper.service").read_text()
+    [start] = [line.removeprefix("ExecStart=") for line in unit.splitlines() if line.startswith("ExecStart")]
+    assert "100%% $$state" in start
+    assert shlex.split(start.replace("%%", "%").replace("$$", "$")) == command(home, "run")
+
+
+def test_the_launchd_agent_runs_this_home(home):
+    carry_out(service.install(home, "darwin"))
+    [path] = (Path.home() / "Library/LaunchAgents").iterdir()
+    assert plistlib.loads(path.read_bytes())["ProgramArguments"] == command(home, "run")
+    carry_out(service.uninstall("darwin"))
+    assert not path.exists()
+
+
+def test_installing_enables_it_once_and_uninstalling_disables_it(home, tmp_path, monkeypatch):
+    fake_manager(tmp_path, monkeypatch, 0)
+    carry_out(service.install(home, "linux"))
+    assert service.install(home, "linux").changes == []
+    carry_out(service.uninstall("linux"))
+    assert service.uninstall("linux").changes == []
+    assert (tmp_path / "calls").read_text().splitlines() == [
+        "--user daemon-reload",
+        "--user enable --now oathkeeper.service",
+        "--user disable --now oathkeeper.service",
+    ]
+
+
+def test_a_manager_that_refuses_is_reported_with_its_reason(home, tmp_path, monkeypatch):
+    fake_manager(tmp_path, monkeypatch, 1)
+    with pytest.raises(OathkeeperError, match="no bus"):
+        carry_out(service.install(home, "linux"))

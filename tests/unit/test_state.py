@@ -1,0 +1,58 @@
+import os
+
+import pytest
+
+from oathkeeper.errors import StoreUnavailable
+from oathkeeper.files import write_atomically
+from oathkeeper.model import Conversation, Entry
+from oathkeeper.state import JsonStore
+from tests.support.store_suite import KEY, StoreSuite, add, oath
+
+
+class TestJsonStore(StoreSuite):
+    @pytest.fixture
+    def folder(self, tmp_path):
+        return tmp_path / "state"
+
+    @pytest.fixture
+    def store(self, folder):
+        return JsonStore(folder)
+
+    @pytest.fixture
+    def put_raw(self, folder):
+        return lambda kind, name, text: write_atomically(folder / kind / f"{name}.json", text.encode())
+
+    def test_only_its_owner_can_read_it(self, store, folder):
+        add(store)
+        store.log_rejected([Entry(key=KEY, oath=oath())])
+        modes = {(path.is_dir(), path.stat().st_mode & 0o777) for path in [folder, *folder.rglob("*")]}
+        assert modes == {(True, 0o700), (False, 0o600)}
+
+    def test_a_damaged_file_keeps_its_bytes(self, store, put_raw, folder):
+        for text in ("{first", "{second"):
+            put_raw(Conversation.kind, KEY.name, text)
+            add(store)
+        assert sorted(path.read_text() for path in (folder / "damaged").iterdir()) == ["{first", "{second"]
+
+    def test_a_write_that_fails_leaves_the_old_document(self, store, folder, monkeypatch):
+        before = add(store)
+
+        def full(descriptor):
+            raise OSError(28, "No space left on device")
+
+        monkeypatch.setattr(os, "fsync", full)
+        with pytest.raises(StoreUnavailable, match="No space"):
+            add(store, name="ffff")
+        assert store.get(Conversation, KEY.name) == before
+        assert len(list((folder / Conversation.kind).iterdir())) == 1
+
+    def test_a_lock_that_is_never_released_is_an_error_and_no_hang(self, store, folder):
+        with store.edit(Conversation(key=KEY)), pytest.raises(StoreUnavailable, match="held"):
+            add(JsonStore(folder, lock_seconds=0.05))
+
+    def test_a_log_line_cut_short_spoils_no_other(self, store, folder):
+        store.log_rejected([Entry(key=KEY, oath=oath("1")), Entry(key=KEY, oath=oath("2"))])
+        log = folder / "rejected.jsonl"
+        log.write_bytes(log.read_bytes()[:-20])
+        store.log_rejected([Entry(key=KEY, oath=oath("3"))])
+        assert [entry.oath.id for entry in store.rejected()] == ["1", "3"]
