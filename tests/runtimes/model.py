@@ -22,7 +22,7 @@ class Model(Script):
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
 
     def close(self):
-        self.release_all()
+        self.clear()
         self._server.shutdown()
         self._server.server_close()
 

@@ -122,11 +122,13 @@ class Script:
             return Call(name, SHELL_TOOLS[name](step.command)) if name else Say("I have no shell tool.")
         return Say(step.text(request)) if isinstance(step, Say) and callable(step.text) else step
 
-    def release_all(self):
+    def clear(self):
+        """Releases every held turn, and forgets the rules and the requests."""
         for _, steps in self._rules:
             for step in steps:
                 if isinstance(step, Hold):
                     step.release()
+        self._rules, self.requests = [], []
 
     def report(self):
         return "\n".join(

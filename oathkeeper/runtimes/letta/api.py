@@ -1,0 +1,172 @@
+"""The calls made to a Letta server. Each may raise one of `FAILURES`."""
+
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+from httpx_sse import EventSource
+
+from oathkeeper.model import Key
+from oathkeeper.runtimes.letta.address import Address
+from oathkeeper.runtimes.letta.messages import Message, Shape, Time
+
+DEFAULT = "default"
+"""Every agent has a conversation of this name. It is never listed, and its runs name no conversation."""
+TURN_ENDINGS = ("end_turn", "tool_rule")
+PAGE = 100
+CLOCKS_AGREE = timedelta(seconds=10)
+FAILURES = (httpx.HTTPError, httpx.InvalidURL, ValueError)
+
+
+class Run(Shape):
+    id: str
+    agent_id: str
+    conversation_id: str | None = None
+    status: str
+    stop_reason: str | None = None
+    created_at: Time
+    completed_at: Time | None = None
+    metadata: dict[str, Any] | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self.status not in ("created", "running")
+
+    @property
+    def is_untracked(self) -> bool:
+        """The run of an unstreamed send to a named conversation neither names it nor ever ends."""
+        kind = (self.metadata or {}).get("run_type")
+        return self.status == "created" and not self.conversation_id and kind == "send_conversation_message"
+
+
+class Chunk(Shape):
+    """One event of a reply's stream."""
+
+    message_type: str = ""
+    stop_reason: str | None = None
+    message: object = None
+    detail: object = None
+
+
+class Api:
+    def __init__(self, address: Address, timeout: float) -> None:
+        self.address = address
+        self._ahead = timedelta()
+        self._http = httpx.Client(
+            base_url=f"{address.url}/v1",
+            headers={"Authorization": f"Bearer {address.key}"} if address.key else {},
+            timeout=timeout,
+            verify=_trust(),
+            # A proxy that the environment names cannot reach this machine's loopback.
+            trust_env=urlsplit(address.url).hostname not in ("localhost", "127.0.0.1", "::1"),
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(self, method: str, *path: str, body: object = None, **query: str | int | None) -> Any:
+        """A collection's path ends with "", because the server redirects one that has no last slash."""
+        given = {name: value for name, value in query.items() if value is not None}
+        response = self._http.request(method, _path(*path), params=given, json=body).raise_for_status()
+        with suppress(KeyError, ValueError, TypeError):
+            ahead = parsedate_to_datetime(response.headers["Date"]) - datetime.now(UTC)
+            self._ahead = ahead if abs(ahead) > CLOCKS_AGREE else timedelta()
+        return response.json() if response.content else None
+
+    def find(self, *path: str) -> dict[str, Any] | None:
+        """One object, or None if it has been deleted."""
+        try:
+            return _object(self.call("GET", *path))
+        except httpx.HTTPStatusError as error:
+            if error.response.status_code != 404:
+                raise
+            return None
+
+    def rows(self, *path: str, **query: str | int | None) -> list[dict[str, Any]]:
+        rows = self.call("GET", *path, body=None, **query)
+        if not isinstance(rows, list):
+            raise ValueError("not a list")
+        return [_object(row) for row in rows]
+
+    def run(self, run_id: str) -> Run | None:
+        found = self.find("runs", run_id)
+        return self._run(found) if found else None
+
+    def runs(self, **query: str | None) -> Iterator[Run]:
+        """Newest first, for as long as the caller reads on. Their times are by this machine's clock."""
+        before = None
+        seen: set[str] = set()
+        while True:
+            page = [self._run(row) for row in self.rows("runs", "", limit=PAGE, before=before, **query)]
+            fresh = [run for run in page if run.id not in seen]
+            yield from fresh
+            if len(page) < PAGE or not fresh:
+                return
+            seen.update(run.id for run in fresh)
+            before = page[-1].id
+
+    def run_messages(self, run_id: str) -> list[Message]:
+        """Oldest first."""
+        messages: list[Message] = []
+        while True:
+            after = messages[-1].id if messages else None
+            rows = self.rows("runs", run_id, "messages", order="asc", limit=PAGE, after=after)
+            messages += map(Message.model_validate, rows)
+            if len(rows) < PAGE or messages[-1].id == after:
+                return messages
+
+    def latest_messages(self, key: Key, limit: int) -> list[Message]:
+        """In no certain order."""
+        path = ("conversations", key.conversation_id, "messages")
+        return [Message.model_validate(row) for row in self.rows(*path, limit=limit, **_agent_of(key))]
+
+    @contextmanager
+    def send(self, key: Key, text: str, otid: str, **options: object) -> Iterator[Iterator[dict[str, Any]]]:
+        """The events of the turn that the text starts. Only a streamed send respects the server's lock."""
+        body = {"messages": [{"role": "user", "content": text, "otid": otid}], **_agent_of(key), **options}
+        path = _path("conversations", key.conversation_id, "messages")
+        with self._http.stream("POST", path, json=body | {"streaming": True}) as response:
+            events = EventSource(response.raise_for_status()).iter_sse()
+            yield (_object(event.json()) for event in events if event.data not in ("", "[DONE]"))
+
+    def _run(self, row: dict[str, Any]) -> Run:
+        run = Run.model_validate(row)
+        run.created_at -= self._ahead
+        run.completed_at = run.completed_at and run.completed_at - self._ahead
+        return run
+
+
+def describe(error: Exception) -> str:
+    """What went wrong with a call and how to mend it, with no URL: one may hold a password."""
+    if isinstance(error, httpx.HTTPStatusError):
+        status = error.response.status_code
+        fix = "check LETTA_API_KEY" if status in (401, 403) else "check its URL and its log"
+        return f"The Letta server answered {status} {error.response.reason_phrase}; {fix}."
+    if isinstance(error, ValueError):
+        return "The Letta server's answer is not that of Letta's API; check its URL."
+    return f"The Letta server could not be reached ({error or 'timed out'}); start it, or check its URL."
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _path(*parts: str) -> str:
+    return "/".join(quote(part, safe="") for part in parts)
+
+
+def _agent_of(key: Key) -> dict[str, str]:
+    return {"agent_id": key.agent_id} if key.conversation_id == DEFAULT else {}
+
+
+def _object(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("not an object")
+    return value

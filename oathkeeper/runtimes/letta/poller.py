@@ -1,0 +1,130 @@
+"""Finds the turns that have ended on a Letta server, from its list of runs."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
+from typing import ClassVar
+
+import httpx
+from pydantic import AwareDatetime
+
+from oathkeeper.errors import NewerFormat
+from oathkeeper.events import Event, TurnStarted
+from oathkeeper.model import Conversation, Document, Key, digest
+from oathkeeper.runtimes.base import Host
+from oathkeeper.runtimes.letta.api import DEFAULT, TURN_ENDINGS, Api, Run, describe
+from oathkeeper.runtimes.letta.classifier import THROWAWAY
+from oathkeeper.runtimes.letta.messages import SUBAGENT_TAG, Turn
+
+OVERLAP = timedelta(minutes=1)
+"""How far behind the newest run a poll looks again: runs can be listed later than they began."""
+FURTHEST_BACK = timedelta(hours=72)
+LONGEST_RUN = timedelta(hours=6)
+
+
+class Cursor(Document):
+    """How far the runs of one server, or of one of its agents, have been read."""
+
+    kind: ClassVar[str] = "letta-cursors"
+
+    feed: str
+    began_at: AwareDatetime
+    """A turn that ended before this is history, and makes no oath."""
+    newest_at: AwareDatetime
+    seen: dict[str, AwareDatetime] = {}  # noqa: RUF012
+    """The runs within `OVERLAP` of `newest_at`."""
+    unfinished: list[str] = []  # noqa: RUF012
+    """Runs are listed by their start, so one that was still going has to be asked after."""
+
+    @property
+    def name(self) -> str:
+        return self.feed
+
+
+def poll(host: Host, api: Api) -> None:
+    now = datetime.now(UTC)
+    cursors = {}
+    # All are stored before the first call, so that turns count from now even if the server is down.
+    for agent_id in api.address.agent_ids or [None]:
+        blank = Cursor(feed=digest(api.address.url, agent_id), began_at=now, newest_at=now)
+        with host.store.edit(blank) as cursors[agent_id]:
+            pass
+    for agent_id, cursor in cursors.items():
+        try:
+            _read_feed(host, api, agent_id, cursor, now)
+        finally:
+            with host.store.edit(cursor) as stored:
+                stored.newest_at, stored.unfinished = cursor.newest_at, cursor.unfinished
+                stored.seen = {run: at for run, at in cursor.seen.items() if at >= cursor.newest_at - OVERLAP}
+
+
+def _read_feed(host: Host, api: Api, agent_id: str | None, cursor: Cursor, now: datetime) -> None:
+    horizon = max(cursor.newest_at - OVERLAP, now - FURTHEST_BACK)
+    listed = takewhile(lambda run: run.created_at >= horizon, api.runs(agent_id=agent_id))
+    fresh = [run for run in listed if run.id not in cursor.seen and run.id not in cursor.unfinished]
+    awaited = [run for run_id in cursor.unfinished if (run := api.run(run_id))]
+    cursor.unfinished = [run.id for run in awaited]
+    for run in sorted(awaited + fresh, key=lambda run: run.created_at):
+        if host.stopping.is_set():
+            return
+        try:
+            is_done = _read_run(host, api, run, cursor.began_at)
+        except (httpx.HTTPStatusError, ValueError, NewerFormat) as error:
+            # One conversation that cannot be read holds up no other.
+            is_done = False
+            cause = str(error) if isinstance(error, NewerFormat) else describe(error)
+            host.problems.report("letta run", f"The turn of {run.id} could not be read. {cause}")
+        is_done |= run.created_at < now - LONGEST_RUN
+        cursor.unfinished = [each for each in cursor.unfinished if each != run.id] + [run.id] * (not is_done)
+        cursor.seen[run.id] = run.created_at
+        cursor.newest_at = max(cursor.newest_at, min(run.created_at, now))
+
+
+def _read_run(host: Host, api: Api, run: Run, began_at: datetime) -> bool:
+    """Hands over the run's turn. False if the run has still to end."""
+    if not (run.is_over or run.is_untracked):
+        return False
+    if (run.completed_at or run.created_at) < began_at:
+        return True
+    if not (agent := api.find("agents", run.agent_id)) or SUBAGENT_TAG in (agent.get("tags") or ()):
+        return True
+    if not run.is_untracked and not _is_watched(host, api, _key(run, run.conversation_id or DEFAULT)):
+        return True
+    turn = Turn.of(api.run_messages(run.id))
+    if run.is_untracked and not turn.has_reply:
+        return False
+    key = _locate(api, run) if run.is_untracked else _key(run, run.conversation_id or DEFAULT)
+    if not (key and turn.last and _is_watched(host, api, key)):
+        return True
+    about = {} if key.conversation_id == DEFAULT else api.find("conversations", key.conversation_id)
+    if about is not None and about.get("summary") != THROWAWAY:
+        host.submit(replace(_event(key, run, turn), agent_name=agent.get("name"), title=about.get("summary")))
+    return True
+
+
+def _event(key: Key, run: Run, turn: Turn) -> Event:
+    at = min(run.completed_at or run.created_at, datetime.now(UTC))
+    if run.stop_reason == "requires_approval":
+        # The turn goes on in another run, which will not repeat its prompt.
+        return TurnStarted(key=key, at=at, id=run.id, user_text=turn.user_text)
+    return turn.ended(key, run.id, at, interrupted=run.is_over and run.stop_reason not in TURN_ENDINGS)
+
+
+def _key(run: Run, conversation_id: str) -> Key:
+    return Key("letta", run.agent_id, conversation_id)
+
+
+def _is_watched(host: Host, api: Api, key: Key) -> bool:
+    chosen = api.address.conversation_ids
+    if chosen and key.conversation_id not in chosen:
+        return False
+    return host.store.get(Conversation, key._replace(runtime="letta-code").name) is None
+
+
+def _locate(api: Api, run: Run) -> Key | None:
+    """The conversation that holds an untracked run's messages."""
+    for row in api.rows("conversations", "", agent_id=run.agent_id, order_by="last_message_at"):
+        key = _key(run, str(row.get("id")))
+        if any(message.run_id == run.id for message in api.latest_messages(key, 200)):
+            return key
+    return None

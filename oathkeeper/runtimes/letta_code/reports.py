@@ -1,0 +1,112 @@
+"""What the mod reports, as events."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from oathkeeper.events import Closed, Event, Opened, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model import Backing, Key, Route
+from oathkeeper.runtimes.base import RawEvent
+from oathkeeper.runtimes.letta.messages import (
+    USER,
+    Message,
+    Shape,
+    Time,
+    Turn,
+    is_automatic,
+    turns,
+    typed_text,
+)
+
+_STARTED = re.compile(
+    r"(?:(?:in background|still running)\b.{0,12}ID:|Monitor started \(task|running with session ID) ([\w-]+)"
+)
+_FINISHED = re.compile(r"<task-id>(.*?)</task-id>\s*<status>")
+_NO_SCHEDULER = "No letta server is currently running"
+"""The Wake tool succeeds in a terminal, and says with these words that its job will not fire."""
+
+
+class Report(Shape):
+    event: Literal["opened", "closed", "reset", "turn_start", "working", "turn_end", "interrupted"]
+    agent_id: str = Field(alias="agentId")
+    conversation_id: str = Field(alias="conversationId", min_length=1)
+    agent_name: str | None = Field(default=None, alias="agentName")
+    route: Route = {}  # noqa: RUF012
+    prompt: str = ""
+    text: str = ""
+    used_tools: bool = Field(default=False, alias="usedTools")
+    history: list[Any] = []  # noqa: RUF012
+    """The latest messages, oldest first."""
+    since: Time | None = None
+    """When the program started. Background tasks from before then ended with the last one."""
+
+
+def read(raw: RawEvent) -> list[Event]:
+    report = Report.model_validate(raw.payload)
+    wake_id = raw.variables.get("OATHKEEPER_WAKE")
+    common: dict[str, Any] = {
+        "key": Key("letta-code", report.agent_id, report.conversation_id),
+        "at": raw.at,
+        "id": raw.id,
+        "agent_name": report.agent_name,
+        # A wake's own process has the lowered mode, which is not the person's.
+        "route": None if wake_id else report.route,
+    }
+    prompt = typed_text(report.prompt)
+    match report.event:
+        case "turn_start":
+            return [TurnStarted(**common, user_text=prompt)]
+        case "working":
+            return [Working(**common)]
+        case "turn_end" | "interrupted":
+            history = _messages(report)
+            latest = list(turns(common["key"], history))[-1:] if report.used_tools else []
+            outputs = {message.tool_call_id: str(message.tool_return) for message in history}
+            ended = TurnEnded(
+                **common,
+                text=report.text,
+                user_text=prompt,
+                automatic=is_automatic(prompt),
+                interrupted=report.event == "interrupted",
+                tool_calls=[_judged(call, outputs) for turn in latest for call in turn.tool_calls],
+                backing=[] if report.route.get("surface") == "headless" else _running_tasks(history),
+                can_continue=report.event == "turn_end" and not wake_id,
+            )
+            return [ended]
+        case _ if wake_id:
+            return []
+        case _:
+            return [{"opened": Opened, "closed": Closed, "reset": Reset}[report.event](**common)]
+
+
+def _messages(report: Report) -> list[Message]:
+    messages = []
+    for row in report.history:
+        # A message of a shape that we do not know must not cost the turn its oath.
+        with suppress(ValidationError):
+            messages.append(Message.model_validate(row))
+    return [message for message in messages if not report.since or message.date >= report.since]
+
+
+def _judged(call: ToolCall, outputs: dict[str | None, str]) -> ToolCall:
+    return replace(call, succeeded=False) if _NO_SCHEDULER in outputs.get(call.id, "") else call
+
+
+def _running_tasks(history: list[Message]) -> list[Backing]:
+    """Commands, agents, monitors and workflows that were sent to the background and have not reported."""
+    calls = Turn.of(history).calls
+    running: dict[str, Backing] = {}
+    for message in history:
+        call = calls.get(message.tool_call_id or "")
+        if call and call.name == "TaskStop":
+            running.pop(str(call.arguments.get("task_id")), None)
+        elif call and (started := _STARTED.search(str(message.tool_return)[:300])):
+            said = call.arguments.get("description") or call.arguments.get("cmd") or call.name
+            running[started[1]] = Backing(id=call.id, description=str(said))
+        elif message.message_type == USER:
+            for task_id in _FINISHED.findall(message.text):
+                running.pop(task_id.removeprefix("exec_"), None)
+    return list(running.values())

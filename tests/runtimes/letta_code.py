@@ -1,0 +1,124 @@
+"""A person at the real Letta Code: in its terminal interface, or at a client of its App Server."""
+
+import json
+import re
+import threading
+import uuid
+from contextlib import ExitStack, suppress
+
+from websockets import ConnectionClosed
+from websockets.sync.client import connect
+
+from tests.runtimes.waiting import PATIENCE, eventually
+
+QUIET = {"LETTA_CODE_TELEM": "0", "DISABLE_AUTOUPDATER": "1", "LETTA_SKIP_KEYCHAIN_CHECK": "1"}
+
+
+def headless(sandbox, text, *options):
+    return json.loads(sandbox.run("letta", "-p", "--output-format", "json", *options, input=text).stdout)
+
+
+def new_local_conversation(sandbox, model):
+    """Sets up the local backend with one agent. Returns its id, and that of a conversation."""
+    sandbox.env |= QUIET
+    sandbox.run("letta", "backend", "local")
+    sandbox.run(
+        "letta", "connect", "openai-compatible", "--base-url", f"{model.url}/v1", "--api-key", "dummy"
+    )
+    made = headless(sandbox, "Hello.", "--new-agent", "--model", "openai-compatible/scripted")
+    return made["agent_id"], made["conversation_id"]
+
+
+class LettaCode:
+    runtime = "letta-code"
+
+    def __init__(self, sandbox, terminals, conversation_id):
+        sandbox.env |= QUIET
+        self._terminals, self.conversation_id = terminals, conversation_id
+
+    def open(self, *options):
+        self.terminal = self._terminals.open("letta", "--conversation", self.conversation_id, *options)
+        self.terminal.wait_for("/resume")
+        eventually(lambda: re.search(r"─\n› .*\n─", self.seen()), "the input line")
+
+    reopen = open
+
+    def say(self, text):
+        eventually(lambda: "esc to interrupt" not in self.seen(), "the turn to end")
+        self.terminal.submit(text)
+
+    def seen(self):
+        return self.terminal.screen()
+
+    def reset(self):
+        self.say("/clear")
+
+    def close(self):
+        self.say("/exit")
+        self.terminal.wait_for_exit()
+
+
+class AppServer:
+    runtime = "letta-code"
+
+    def __init__(self, sandbox, agent_id, conversation_id):
+        self._sandbox = sandbox
+        self._scope = {"agent_id": agent_id, "conversation_id": conversation_id}
+        self._attached = ExitStack()
+        self.frames = []
+
+    def open(self, *options, token=None, **runtime):
+        """The server picks its own port, as it does by default."""
+        log = self._sandbox.write(self._sandbox.logs / "app-server.log", "")
+        self._process = self._sandbox.start("app-server", "letta", "server", "--listen", *options)
+        self._sandbox.wait_until_ready(self._process, lambda: "/ws" in log.read_text())
+        url = re.search(r"ws://\S+/ws", log.read_text())[0]
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        socket = connect(
+            url,
+            additional_headers=headers,
+            proxy=None,
+            max_size=None,
+            open_timeout=PATIENCE,
+            ping_interval=None,
+        )
+        self._socket, self.frames = self._attached.enter_context(socket), []
+        threading.Thread(target=self._listen, args=[self._socket, self.frames], daemon=True).start()
+        self.send(type="runtime_start", **self._scope, **runtime)
+        assert self.wait_for("runtime_start_response")["success"]
+
+    reopen = open
+
+    def _listen(self, socket, frames):
+        with suppress(ConnectionClosed):
+            for frame in socket:
+                frames.append(json.loads(frame))
+
+    def send(self, **frame):
+        self._socket.send(json.dumps({"request_id": str(uuid.uuid4()), **frame}))
+
+    def wait_for(self, kind):
+        return eventually(lambda: next((frame for frame in self.frames if frame["type"] == kind), None), kind)
+
+    def input(self, **payload):
+        self.send(type="input", runtime=self._scope, payload=payload)
+
+    def say(self, text):
+        message = {"role": "user", "content": text, "client_message_id": str(uuid.uuid4())}
+        self.input(kind="create_message", messages=[message])
+
+    def seen(self):
+        deltas = [frame["delta"] for frame in self.frames if frame["type"] == "stream_delta"]
+        replies = [delta for delta in deltas if delta.get("message_type") == "assistant_message"]
+        return "".join(part["text"] for reply in replies for part in reply["content"])
+
+    def leave(self):
+        self._attached.close()
+
+    def close(self):
+        self.leave()
+        self._process.terminate()
+        self._process.wait()
+
+    def report(self):
+        return "\n".join(json.dumps(frame)[:300] for frame in self.frames[-30:])
