@@ -23,8 +23,8 @@ Unit = bytes | str
 class Pattern:
     """A regular expression, written with one alternative on each line and `<name>` for a word list."""
 
-    def __init__(self, source: str, words: dict[str, str]) -> None:
-        self._source, self._words = source, words
+    def __init__(self, source: str, words: dict[str, str], guard: str = "") -> None:
+        self._source, self._words, self._guard = source, words, guard
 
     def _expand(self, source: str) -> str:
         alternatives = "|".join(line for line in source.splitlines() if line)
@@ -32,7 +32,7 @@ class Pattern:
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(self._expand(self._source))
+        return re.compile(f"{self._guard}(?:{self._expand(self._source)})")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,10 @@ def scripts() -> dict[str, re.Pattern[str]]:
 def load(code: str) -> Language:
     grammar, cues, signals = (_read(_FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals"))
     words, spaces = grammar["words"], grammar["spaces"]
-    found = [Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words)) for cue in cues["cue"]]
+    edge = r"\b" if spaces else ""
+    found = [
+        Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words, edge)) for cue in cues["cue"]
+    ]
     keys: dict[Unit, list[tuple[str, Cue]]] = {}
     for entry, cue in zip(cues["cue"], found, strict=True):
         for key in entry["keys"].split(", "):

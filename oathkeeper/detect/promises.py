@@ -122,7 +122,9 @@ def _expected_seconds(clause: Clause) -> float | None:
         text[clause.sentence_start : clause.sentence_end],
         text[start : clause.sentence_end + _NEARBY],
     )
-    timed = (part for part in (own, *sentences(nearby)) if clause.language["time"].search(part.lower()))
+    if not clause.language["duration"].search(nearby.lower()):
+        return None
+    timed = (part for part in (own, *sentences(nearby)) if clause.language["duration"].search(part.lower()))
     return next(filter(None, map(find_duration, timed)), None)
 
 

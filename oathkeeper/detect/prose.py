@@ -24,8 +24,8 @@ _TAG = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>")
 _DIRECTIVE = re.compile(r"\[\[[\w: -]{1,60}\]\]")
 _BLOCK_QUOTE = re.compile(r"\n *+>[^\n]*")
 _LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\([^()\s]{1,500}\)")
-_INLINE_CODE = re.compile(r"``{0,2}[^`\n]++`{1,3}")
-_IDENTIFIER = re.compile(r"[!-&(-~]{1,60}(?: [!-&(-~]{1,20}){0,2}")
+_INLINE_CODE = re.compile(r"``{0,2}([^`\n]++)`{1,3}")
+_IDENTIFIER = re.compile(r"[!#-&(-~]{1,60}+(?: [!#-&(-~]{1,20}+){0,2}")
 _QUOTATION = re.compile(
     r"""
       "(?<![A-Za-z0-9]")(?=\S)[^"]{1,2000}+"
@@ -102,9 +102,7 @@ def outline(text: str) -> str:
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*")
     if not text.isascii():
         text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
-    lines = [line.strip() for line in text.split("\n")]
-    for language in languages_of(text):
-        lines = list(_without_drafts(lines, language))
+    lines = _without_drafts([line.strip() for line in text.split("\n")], languages_of(text))
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
 
@@ -133,8 +131,8 @@ def _without_fences(lines: list[str]) -> Iterator[str]:
 
 
 def _identifier(code: re.Match[str]) -> str:
-    inside = code[0].strip("` ")
-    return f"`{inside.replace('*', _STAR)}`" if _IDENTIFIER.fullmatch(inside) and '"' not in inside else "`…`"
+    inside = code[1]
+    return f"`{inside.replace('*', _STAR)}`" if _IDENTIFIER.fullmatch(inside) else "`…`"
 
 
 def _name(quotation: re.Match[str]) -> str:
@@ -152,27 +150,30 @@ def _pause(emoji: re.Match[str]) -> str:
     return ", " if before[-1:].isalnum() and text[emoji.end()] != "\n" else ""
 
 
-def _without_drafts(lines: list[str], language: Language) -> Iterator[str]:
-    """Drops what follows "Here is a draft:" or "Subject:", which is written in someone else's voice."""
-    index = 0
-    while index < len(lines):
-        line = lines[index]
-        index += 1
-        if not (":" in line or "：" in line) or not language.may_introduce_a_draft(folded := fold(line)):
-            yield line
-        elif language["letter_head"].match(folded):
-            yield BLOCK
-            index += _draft_length(lines[index - 1 : index + _LONGEST_DRAFT], language) - 1
-        elif introduction := language["draft_follows"].search(folded):
-            yield line[: introduction.end()]
-            yield BLOCK
-            if introduction.end() == len(line):
-                index += _draft_length(lines[index : index + _LONGEST_DRAFT], language)
-        elif speaker := language["speech_follows"].search(folded):
-            stop = _SENTENCE_END.search(line, speaker.end())
-            yield f"{line[: speaker.end()]} “…”. {line[stop.end() :] if stop else ''}"
-        else:
-            yield line
+def _without_drafts(lines: list[str], languages: list[Language]) -> list[str]:
+    for index, line in enumerate(lines):
+        if ":" in line or "：" in line:
+            for language in languages:
+                if language.may_introduce_a_draft(fold(line)):
+                    _blank_draft(lines, index, language)
+    return lines
+
+
+def _blank_draft(lines: list[str], index: int, language: Language) -> None:
+    """Blanks what follows "Here is a draft:", "Subject:" or "Sam said:", which is in someone else's voice."""
+    line = lines[index]
+    folded = fold(line)
+    if language["letter_head"].match(folded):
+        length = _draft_length(lines[index : index + _LONGEST_DRAFT], language)
+        lines[index : index + length] = [BLOCK] * length
+    elif introduction := language["draft_follows"].search(folded):
+        lines[index] = f"{line[: introduction.end()]}\n{BLOCK}"
+        if introduction.end() == len(line):
+            length = _draft_length(lines[index + 1 : index + _LONGEST_DRAFT], language)
+            lines[index + 1 : index + 1 + length] = [""] * length
+    elif speaker := language["speech_follows"].search(folded):
+        stop = _SENTENCE_END.search(line, speaker.end())
+        lines[index] = f"{line[: speaker.end()]} “…”. {line[stop.end() :] if stop else ''}"
 
 
 def _draft_length(lines: list[str], language: Language) -> int:
