@@ -18,7 +18,7 @@ def open_privately(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-def stamp_of(path: Path) -> tuple[int, ...] | None:
+def stamp_of(path: Path | os.DirEntry[str]) -> tuple[int, ...] | None:
     """A value that changes whenever the file does. None if there is no file."""
     try:
         found = path.stat()

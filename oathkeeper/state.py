@@ -1,6 +1,7 @@
 """The store interface, and the JSON store: one versioned document per file."""
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -12,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from oathkeeper.errors import NewerFormat, StoreUnavailable
-from oathkeeper.files import open_privately, private_folder, write_atomically
+from oathkeeper.files import open_privately, private_folder, stamp_of, write_atomically
 from oathkeeper.model import Document, Entry, Key
 
 D = TypeVar("D", bound=Document)
@@ -31,6 +32,9 @@ class Store(Protocol):
 
         With `containing`, only those whose JSON holds that text, which saves parsing the rest.
         """
+
+    def revisions(self, kind: type[Document]) -> dict[str, object]:
+        """For each document's name, a value that differs once it has changed. Far cheaper than `all`."""
 
     def edit(self, blank: D) -> AbstractContextManager[D]:
         """Load → mutate → save, under a lock. Yields the stored document of that name, or else `blank`.
@@ -116,6 +120,11 @@ class JsonStore:
             with suppress(NewerFormat):
                 if document := self.get(kind, path.stem):
                     yield document
+
+    def revisions(self, kind: type[Document]) -> dict[str, object]:
+        with _available(), suppress(FileNotFoundError), os.scandir(self._folder / kind.kind) as files:
+            return {file.name[:-5]: stamp_of(file) for file in files if file.name.endswith(".json")}
+        return {}
 
     @contextmanager
     def edit(self, blank: D) -> Iterator[D]:

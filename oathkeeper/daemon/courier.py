@@ -52,7 +52,10 @@ class Courier:
         """The prompt to continue with, if a wake is due, and what to call once the hook has it or is gone."""
         with self._edit(self._key) as (conversation, moment):
             clock.tick(conversation, moment)
-            wake = wakes.begin(conversation, moment, by_hook=True)
+            # What fell due only since the turn ended, such as its own short promise, is for an idle wake.
+            ended_at = conversation.heard_at or moment.now
+            was_due = any(oath.due_at and oath.due_at < ended_at for oath in conversation.open_oaths)
+            wake = wakes.begin(conversation, moment, by_hook=True) if was_due else None
         if wake is None:
             return None
 

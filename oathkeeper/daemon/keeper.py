@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 from oathkeeper.config import Settings
-from oathkeeper.daemon import notifier, tools
+from oathkeeper.daemon import notifier, settings_file, tools
 from oathkeeper.daemon.alarms import Alarms
 from oathkeeper.daemon.courier import Courier
 from oathkeeper.daemon.fleet import Fleet
@@ -58,6 +59,7 @@ class Keeper(Ledger):
             Host(
                 home=home,
                 settings=settings,
+                save_settings=partial(settings_file.save, home),
                 store=self.store,
                 problems=problems,
                 bridges=self.bridges,

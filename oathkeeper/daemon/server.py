@@ -59,7 +59,11 @@ class Server(socketserver.ThreadingUnixStreamServer):
                 return status(keeper, keeper.problems, running=True)
             case "list":
                 entries = keeper.entries(finished=arguments["finished"])
-                return {"oaths": [oath_view(entry) for entry in entries], "faults": keeper.store.faults()}
+                return {
+                    "oaths": [oath_view(entry) for entry in entries],
+                    "faults": keeper.store.faults(),
+                    "timezone": keeper.settings.timezone,
+                }
             case "changed":
                 keeper.changed(Key(*arguments["key"]) if arguments["key"] else None)
             case "tool":

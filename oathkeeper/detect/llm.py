@@ -29,6 +29,9 @@ class ClassifierError(OathkeeperError):
 
 
 class Classifier(Protocol):
+    model: str
+    """The model that answers."""
+
     def ask(self, instructions: str, data: str, answer: type[BaseModel]) -> str:
         """The model's raw answer. One try, of `TIMEOUT_SECONDS` at most. Raises `ClassifierError`."""
 

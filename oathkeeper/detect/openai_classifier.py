@@ -47,7 +47,7 @@ def _classifier(model: str, base_url: str | None, key: str) -> Classifier:
 
 class _OpenAIClassifier:
     def __init__(self, model: str, base_url: str | None, key: str) -> None:
-        self._model, self._base_url, self._key = model, base_url, key
+        self.model, self._base_url, self._key = model, base_url, key
         self._formats = ["json_schema", "json_object", "text"]
 
     def ask(self, instructions: str, data: str, answer: type[BaseModel]) -> str:
@@ -71,7 +71,7 @@ class _OpenAIClassifier:
             try:
                 # No temperature and no token limit: reasoning models refuse the one and spend the other.
                 completion = client.chat.completions.create(
-                    model=self._model,
+                    model=self.model,
                     messages=[{"role": "system", "content": instructions}, {"role": "user", "content": data}],
                     **_response_format(formats[0], answer),
                 )

@@ -21,12 +21,16 @@ from oathkeeper.state import Store
 if TYPE_CHECKING:
     from oathkeeper.detect.llm import Classifier
 
+SaveSettings = Callable[[Mapping[tuple[str, ...], object]], object]
+
 
 @dataclass(frozen=True)
 class Host:
     home: Home
     settings: Callable[[], Settings]
     """The settings as they are now. Ask each time: they change while the daemon runs."""
+    save_settings: SaveSettings
+    """Checks and writes changes to the settings file, each under its path of keys. For installers."""
     store: Store
     problems: Problems
     bridges: Bridges

@@ -6,11 +6,10 @@ from importlib import import_module
 from typing import Any
 
 from oathkeeper.config import Settings, load_settings
-from oathkeeper.events import Event
 from oathkeeper.home import Home
 from oathkeeper.problems import Problems
 from oathkeeper.runtimes import ADAPTERS
-from oathkeeper.runtimes.base import Host, Runtime
+from oathkeeper.runtimes.base import Host, Runtime, SaveSettings
 from oathkeeper.runtimes.bridges import Bridges
 from oathkeeper.stores import open_store
 
@@ -30,14 +29,18 @@ def load(host: Host) -> dict[str, Runtime]:
     return runtimes
 
 
+def _not_here(_: object) -> None:
+    raise RuntimeError("this process does not do that")
+
+
 def offline(
-    home: Home, settings: Settings | None = None, tools: Callable[[], list[dict[str, Any]]] = list
+    home: Home,
+    settings: Settings | None = None,
+    tools: Callable[[], list[dict[str, Any]]] = list,
+    save_settings: SaveSettings = _not_here,
 ) -> dict[str, Runtime]:
     """Adapters for a process that is not the daemon: they install, check and replay, and hear no events."""
     chosen = settings or load_settings(home.config_file)
-
-    def submit(event: Event) -> None:
-        raise RuntimeError("only the daemon takes events")
 
     return load(
         Host(
@@ -46,7 +49,8 @@ def offline(
             store=open_store(home, chosen),
             problems=Problems(home.state_dir),
             bridges=Bridges(on_change=lambda runtime: None, warm_up=0),
-            submit=submit,
+            submit=_not_here,
+            save_settings=save_settings,
             reached=lambda runtime: None,
             tools=tools,
             leads=lambda role, seconds: False,

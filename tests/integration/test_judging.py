@@ -66,7 +66,7 @@ def test_a_refusal_is_one_error_and_a_cool_down_while_the_local_rules_go_on(judg
 
 
 def test_dedup_asks_only_when_an_oath_is_open_and_merges_a_paraphrase(judged, receiver):
-    receiver.script(says(duplicate_of=1))
+    receiver.script(says(same_as=1))
     home = judged(llmDedup=True)
     home.turn("I'll check the build status in 10 minutes.")
     assert receiver.requests == []

@@ -64,6 +64,15 @@ class StoreSuite:
         add(store, Key("generic", "", "other"), name="def456")
         assert [each.key for each in store.all(Conversation, "abc1")] == [KEY]
 
+    def test_a_revision_changes_with_its_document_alone(self, store):
+        assert store.revisions(Conversation) == {}
+        other = add(store, Key("generic", "", "other"))
+        add(store)
+        before = store.revisions(Conversation)
+        add(store, name="ffff")
+        after = store.revisions(Conversation)
+        assert {name: after[name] == before[name] for name in after} == {other.name: True, KEY.name: False}
+
     def test_a_document_left_empty_is_removed(self, store):
         add(store)
         with store.edit(Conversation(key=KEY)) as conversation:

@@ -1,3 +1,5 @@
+from functools import partial
+
 import click
 
 from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
@@ -11,6 +13,7 @@ from oathkeeper.home import Home
 def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Disconnect the runtimes that you name, or else all. Your oaths and settings stay."""
     from oathkeeper.config import Settings, load_settings
+    from oathkeeper.daemon import settings_file
     from oathkeeper.errors import SettingsError
     from oathkeeper.runtimes import registry
 
@@ -18,5 +21,5 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
         settings = load_settings(home.config_file)
     except SettingsError:
         settings = Settings()  # Broken settings must not stand in the way of leaving.
-    runtimes = registry.offline(home, settings)
+    runtimes = registry.offline(home, settings, save_settings=partial(settings_file.save, home))
     carry_out({name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)

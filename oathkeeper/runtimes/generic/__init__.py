@@ -1,10 +1,13 @@
 """Any program: it sends events to `oathkeeper hook generic`, and is woken by a `continue` or a webhook."""
 
 import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from oathkeeper.events import Event, Outcome, Refused
 from oathkeeper.model import Conversation, Route
 from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
+from oathkeeper.runtimes.generic import transcript
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.runtimes.setup import Check, Plan, shell_command
 
@@ -34,6 +37,9 @@ class Generic(Runtime):
 
         target = self.host.settings().webhook
         return webhook.post(target, delivery) if target else Refused("the webhook setting was removed")
+
+    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
+        return transcript.replay(path, unreadable)
 
     def install(self) -> Plan:
         command = shell_command(self.host.home, "hook", self.name)

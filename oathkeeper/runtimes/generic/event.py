@@ -46,6 +46,7 @@ class GenericEvent(_Input):
     text: str | None = None
     user_text: str | None = None
     user_name: str | None = None
+    automatic: bool | None = None
     interrupted: bool | None = None
     wake_id: Annotated[str, Field(max_length=1000)] | None = None
     backing: list[GenericBacking] | None = None
@@ -72,6 +73,7 @@ class GenericEvent(_Input):
             turn_id=self.turn_id,
             user_text=self.user_text or "",
             user_name=self.user_name,
+            automatic=bool(self.automatic),
             interrupted=bool(self.interrupted),
             wake_id=self.wake_id,
             backing=[
