@@ -2,10 +2,19 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.events import Replied
+from oathkeeper.home import Home
+from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
+from oathkeeper.runtimes import registry
+from oathkeeper.runtimes.base import Delivery
+from oathkeeper.runtimes.letta import api, poller, waking
+from oathkeeper.runtimes.letta.address import Address
+from oathkeeper.runtimes.letta.cursor import open_cursors
 from tests.runtimes import acceptance
 from tests.runtimes.acceptance import (
     PROMISE,
@@ -21,8 +30,8 @@ from tests.runtimes.letta_code import LettaCode
 from tests.runtimes.letta_server import MODEL, PASSWORD, Chat, LettaServer, Relay
 from tests.runtimes.model import Model
 from tests.runtimes.sandbox import Sandbox
-from tests.runtimes.script import Call, Fail, Hold, Say
-from tests.runtimes.waiting import eventually, stays
+from tests.runtimes.script import Call, Fail, Hold, Say, Shell
+from tests.runtimes.waiting import PATIENCE, eventually, stays
 
 pytestmark = pytest.mark.pins("databases", "letta_server")
 
@@ -223,6 +232,53 @@ def test_history_makes_no_oath_and_turns_while_the_daemon_was_down_do(sandbox, s
 
     expected = sorted([missed.conversation_id, slow.conversation_id])
     eventually(lambda: promisers(sandbox) == expected, "the oath of the turn that ended last")
+
+
+def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkeypatch):
+    monkeypatch.setattr(api, "PAGE", 2)
+    chat, events = server.new_chat(), []
+    address = Address(server.url, PASSWORD, (chat.agent_id,), ())
+    host = replace(registry.offline(Home.find())["letta"].host, submit=events.append)
+    open_cursors(host.store, address, datetime.now(UTC))
+    model.on("Number", Shell("true"), Shell("true"), "Counted.")
+    for number in range(5):
+        chat.ask(f"Number {number}")
+
+    with closing(api.Api(address, PATIENCE)) as client:
+        for _ in range(2):
+            poller.poll(host, client, open_cursors(host.store, address, datetime.now(UTC)))
+
+    expected = [(f"Number {number}", 2, "Counted.") for number in range(5)]
+    assert [(event.user_text, len(event.tool_calls), event.text) for event in events] == expected
+
+
+def test_the_receipt_is_the_wakes_id_in_the_history(server, model):
+    chat, wake = server.new_chat(), Wake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
+    conversation = Conversation(key=Key("letta", chat.agent_id, chat.conversation_id))
+    delivery = Delivery(conversation, wake, PROMPT_MARKER, closed=False, timeout=PATIENCE, heard=lambda: None)
+    reply = Replied(f"{REPLY_MARKER} {RESULT}")
+
+    with closing(api.Api(Address(server.url, PASSWORD, (), ()), PATIENCE)) as client:
+        assert waking.receipt(client, delivery) is None
+        assert waking.wake(client, delivery) == reply
+        chat.ask("Thanks.")
+        assert waking.receipt(client, delivery) == reply
+
+
+def test_a_promise_kept_while_the_daemon_was_down_gets_no_wake(sandbox, server, model):
+    sandbox.configure(defaultDelaySeconds=1)
+    sandbox.oathkeeper("pause")
+    daemon, chat = start_daemon(sandbox), server.new_chat()
+    get_promise(chat, sandbox, model, "I'll let you know when the build finishes.")
+    sandbox.wait_for_oath("queued")
+    stop(daemon)
+    model.on("Any news?", "The build finished, and all 212 tests passed.")
+    chat.ask("Any news?")
+    sandbox.oathkeeper("resume")
+
+    start_daemon(sandbox)
+
+    assert sandbox.wait_for_oath("kept", "delivered")["wakes"] == 0
 
 
 def test_only_what_oath_env_json_names_is_watched(sandbox, server, model):

@@ -1,26 +1,31 @@
 """The Letta API server. It has no hooks, so it is polled."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oathkeeper.config import Settings
 from oathkeeper.errors import OathkeeperError, SettingsError
 from oathkeeper.events import Event, Outcome, Refused, Unconfirmed
-from oathkeeper.model import Conversation, Route
+from oathkeeper.model import Conversation, Route, digest
 from oathkeeper.runtimes.base import Delivery, Host, Presence, Runtime
 from oathkeeper.runtimes.letta.address import NOT_SET_UP, Address, find_address, save_settings
+from oathkeeper.runtimes.letta.cursor import open_cursors
 from oathkeeper.runtimes.setup import Change, Check, Plan
 
 if TYPE_CHECKING:
     from oathkeeper.detect.llm import Classifier
     from oathkeeper.runtimes.letta.api import Api
 
+log = logging.getLogger(__name__)
+
 GLANCE_SECONDS = 1
+LEASE_MARGIN_SECONDS = 30
 CHECK_SECONDS = 10
 
 
@@ -33,7 +38,7 @@ class Letta(Runtime):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._polled_at = datetime.min.replace(tzinfo=UTC)
+        self._read_up_to = datetime.min.replace(tzinfo=UTC)
         self._hurry = threading.Event()
 
     def watch(self) -> None:
@@ -41,29 +46,39 @@ class Letta(Runtime):
         while True:
             settings = self.host.settings()
             is_due = time.monotonic() >= last_poll + settings.poll_seconds
-            if is_due or self._hurry.is_set() or settings != last_settings:
+            if is_due or self._hurry.is_set() or settings is not last_settings:
                 self._hurry.clear()
-                last_poll, last_settings, began_at = time.monotonic(), settings, datetime.now(UTC)
+                last_poll, last_settings = time.monotonic(), settings
                 try:
                     self._poll(settings)
                 except OathkeeperError as error:
                     self.host.problems.report(self.name, str(error))
-                finally:
-                    self._polled_at = began_at
+                except Exception as error:
+                    log.exception("the poll failed")
+                    self.host.problems.report(self.name, f"The Letta server could not be polled ({error!r}).")
+                else:
+                    self.host.problems.clear(self.name)
             if self.host.stopping.wait(min(settings.poll_seconds, GLANCE_SECONDS)):
                 return
 
     def _poll(self, settings: Settings) -> None:
-        if find_address(settings):
-            from oathkeeper.runtimes.letta import api, poller
+        if not (address := find_address(settings)):
+            return
+        from oathkeeper.runtimes.letta import api, poller
 
-            try:
-                with self._connect() as server:
-                    poller.poll(self.host, server)
-            except api.FAILURES as error:
-                raise OathkeeperError(api.describe(error)) from None
-            self.host.reached(self.name)
-        self.host.problems.clear(self.name)
+        now = datetime.now(UTC)
+        role = f"letta {digest(address.url, address.agent_ids)}"
+        if not self.host.leads(role, 3 * settings.poll_seconds + LEASE_MARGIN_SECONDS):
+            self._read_up_to = now - timedelta(seconds=settings.poll_seconds)
+            return
+        try:
+            with self._connect() as server:
+                poller.poll(self.host, server, open_cursors(self.host.store, address, now))
+        except api.FAILURES as error:
+            raise OathkeeperError(api.describe(error)) from None
+        finally:
+            self._read_up_to = now
+        self.host.reached(self.name)
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         from oathkeeper.runtimes.letta import api, waking
@@ -75,7 +90,7 @@ class Letta(Runtime):
                     return Presence.BUSY
         except (*api.FAILURES, SettingsError):
             return Presence.IDLE
-        if run and run.completed_at and run.completed_at > self._polled_at:
+        if run and run.completed_at and run.completed_at > self._read_up_to:
             # A turn that has not been read yet may have kept the promise.
             self._hurry.set()
             return Presence.BUSY
@@ -128,7 +143,7 @@ class Letta(Runtime):
         is_saved = self.host.settings().letta.base_url
         steps = ["Keep the daemon running, with `oathkeeper service install` or `oathkeeper run`."]
         if address.key:
-            steps.append("Give the daemon LETTA_API_KEY; the key is not saved in the settings.")
+            steps.append("The key is not saved: give the daemon LETTA_API_KEY, or put it in oath-env.json.")
         section = {name: value for name, value in section.items() if value}
         return Plan([] if is_saved else [self._change("save the server in", section)], next_steps=steps)
 

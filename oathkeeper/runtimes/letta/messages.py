@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from oathkeeper.events import ToolCall, TurnEnded
+from oathkeeper.events import Event, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model import Key
 
 USER, ASSISTANT, APPROVAL_REQUEST = "user_message", "assistant_message", "approval_request_message"
@@ -80,8 +80,9 @@ class Turn:
     user_text: str = ""
     text: str = ""
     calls: dict[str, ToolCall] = field(default_factory=dict)
+    first: Message | None = None
     last: Message | None = None
-    """The latest that is the user's, the agent's or a tool's."""
+    """Of the user's, the agent's and the tools' messages, as `first` is."""
 
     @classmethod
     def of(cls, messages: Iterable[Message]) -> "Turn":
@@ -109,7 +110,7 @@ class Turn:
                 self.calls[name] = ToolCall(each.name or "", _arguments(each), id=name)
         else:
             return
-        self.last = message
+        self.first, self.last = self.first or message, message
 
     def ended(self, key: Key, name: str, at: datetime, *, interrupted: bool) -> TurnEnded:
         return TurnEnded(
@@ -124,20 +125,23 @@ class Turn:
         )
 
 
-def turns(key: Key, messages: Iterable[Message]) -> Iterator[TurnEnded]:
+def turns(messages: Iterable[Message]) -> Iterator[Turn]:
     """The turns of one conversation's history, given oldest first."""
     turn = Turn()
     for message in messages:
         if message.message_type == USER and turn.has_reply:
-            yield from _past(key, turn)
+            yield turn
             turn = Turn()
         turn.add(message)
-    yield from _past(key, turn)
+    yield turn
 
 
-def _past(key: Key, turn: Turn) -> Iterator[TurnEnded]:
-    if last := turn.last:
-        yield turn.ended(key, f"{last.id} {last.date}", last.date, interrupted=not turn.has_reply)
+def past_events(key: Key, messages: Iterable[Message]) -> Iterator[Event]:
+    for turn in turns(messages):
+        if turn.first and turn.last:
+            name = f"{turn.last.id} {turn.last.date}"
+            yield TurnStarted(key=key, at=turn.first.date, id=name, user_text=turn.user_text)
+            yield turn.ended(key, name, turn.last.date, interrupted=not turn.has_reply)
 
 
 def _arguments(call: Call) -> dict[str, Any]:

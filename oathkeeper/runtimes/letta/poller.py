@@ -3,17 +3,16 @@
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
-from typing import ClassVar
 
 import httpx
-from pydantic import AwareDatetime
 
 from oathkeeper.errors import NewerFormat
 from oathkeeper.events import Event, TurnStarted
-from oathkeeper.model import Conversation, Document, Key, digest
+from oathkeeper.model import Conversation, Key
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.api import DEFAULT, TURN_ENDINGS, Api, Run, describe
 from oathkeeper.runtimes.letta.classifier import THROWAWAY
+from oathkeeper.runtimes.letta.cursor import Cursor
 from oathkeeper.runtimes.letta.messages import SUBAGENT_TAG, Turn
 
 OVERLAP = timedelta(minutes=1)
@@ -22,33 +21,8 @@ FURTHEST_BACK = timedelta(hours=72)
 LONGEST_RUN = timedelta(hours=6)
 
 
-class Cursor(Document):
-    """How far the runs of one server, or of one of its agents, have been read."""
-
-    kind: ClassVar[str] = "letta-cursors"
-
-    feed: str
-    began_at: AwareDatetime
-    """A turn that ended before this is history, and makes no oath."""
-    newest_at: AwareDatetime
-    seen: dict[str, AwareDatetime] = {}  # noqa: RUF012
-    """The runs within `OVERLAP` of `newest_at`."""
-    unfinished: list[str] = []  # noqa: RUF012
-    """Runs are listed by their start, so one that was still going has to be asked after."""
-
-    @property
-    def name(self) -> str:
-        return self.feed
-
-
-def poll(host: Host, api: Api) -> None:
+def poll(host: Host, api: Api, cursors: dict[str | None, Cursor]) -> None:
     now = datetime.now(UTC)
-    cursors = {}
-    # All are stored before the first call, so that turns count from now even if the server is down.
-    for agent_id in api.address.agent_ids or [None]:
-        blank = Cursor(feed=digest(api.address.url, agent_id), began_at=now, newest_at=now)
-        with host.store.edit(blank) as cursors[agent_id]:
-            pass
     for agent_id, cursor in cursors.items():
         try:
             _read_feed(host, api, agent_id, cursor, now)

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from oathkeeper.events import Event
 from oathkeeper.model import Key
-from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, turns
+from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, past_events
 
 _OPENING = re.compile(r'\s*(?:\{\s*"messages"\s*:\s*)?\[\s*\{.*"message_type"', re.DOTALL)
 
@@ -32,7 +32,7 @@ def _events(path: Path, unreadable: Callable[[], None]) -> Iterator[Event]:
         first, last = messages[0], messages[-1]
         if (first.date, first.message_type == ASSISTANT) > (last.date, last.message_type == ASSISTANT):
             messages.reverse()
-        yield from turns(key, messages)
+        yield from past_events(key, messages)
 
 
 def _messages(path: Path, unreadable: Callable[[], None]) -> Iterator[Message]:

@@ -63,7 +63,7 @@ def read(raw: RawEvent) -> list[Event]:
             return [Working(**common)]
         case "turn_end" | "interrupted":
             history = _messages(report)
-            latest = list(turns(common["key"], history))[-1:] if report.used_tools else []
+            calls = list(turns(history))[-1].calls if report.used_tools else {}
             outputs = {message.tool_call_id: str(message.tool_return) for message in history}
             ended = TurnEnded(
                 **common,
@@ -71,7 +71,7 @@ def read(raw: RawEvent) -> list[Event]:
                 user_text=prompt,
                 automatic=is_automatic(prompt),
                 interrupted=report.event == "interrupted",
-                tool_calls=[_judged(call, outputs) for turn in latest for call in turn.tool_calls],
+                tool_calls=[_judged(call, outputs) for call in calls.values()],
                 backing=[] if report.route.get("surface") == "headless" else _running_tasks(history),
                 can_continue=report.event == "turn_end" and not wake_id,
             )

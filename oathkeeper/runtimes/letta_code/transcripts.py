@@ -9,7 +9,7 @@ from typing import Any
 
 from oathkeeper.events import Event
 from oathkeeper.model import Key
-from oathkeeper.runtimes.letta.messages import SUBAGENT_TAG, Message, turns
+from oathkeeper.runtimes.letta.messages import SUBAGENT_TAG, Message, past_events
 
 
 def paths() -> list[Path]:
@@ -27,7 +27,7 @@ def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None
         key = Key("letta-code", str(about["agent_id"]), str(about["conversation_id"]))
     except (ValueError, KeyError, TypeError, RecursionError):
         return None
-    return iter(()) if _is_subagent(path, key.agent_id) else turns(key, _messages(path, unreadable))
+    return iter(()) if _is_subagent(path, key.agent_id) else past_events(key, _messages(path, unreadable))
 
 
 def _is_subagent(path: Path, agent_id: str) -> bool:
