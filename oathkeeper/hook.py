@@ -12,7 +12,7 @@ import time
 from oathkeeper import __version__, channel
 from oathkeeper.runtimes import SESSION_VARIABLES
 
-DEADLINE_SECONDS = 2.6
+DEADLINE_SECONDS = 2.4
 NEUTRAL = b"{}\n"
 
 

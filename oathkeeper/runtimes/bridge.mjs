@@ -12,7 +12,7 @@ import * as bridgeNet from "node:net";
  * handlers: { name: async (data) => result }, run for the daemon's `call` and `notify`.
  */
 function openBridge({ state = () => ({}), handlers = {} } = {}) {
-  const ANSWER_MS = 2600;
+  const ANSWER_MS = 2400;
   const HEARTBEAT_MS = 15000;
   const RECONNECT_MS = 1000;
   const { runtime, stateDir, daemonCommand, sessionVariables } = INSTALLATION;

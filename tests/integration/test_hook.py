@@ -96,8 +96,8 @@ def test_turns_wait_in_the_inbox_while_the_settings_are_bad_and_keep_their_order
     assert "ngramThreshold" in installation.json("status")["errors"][0]["message"]
     installation.configure()
     installation.start()
-    oath = installation.wait_for_oath("pending")
-    assert [each["status"] for each in installation.oaths()] == ["pending", "cancelled"]
+    wait_for(lambda: [each["status"] for each in installation.oaths()] == ["pending", "cancelled"])
+    oath = installation.oaths()[0]
     assert datetime.fromisoformat(oath["due_at"]).timestamp() == pytest.approx(stamped + 1200, abs=1)
 
 
