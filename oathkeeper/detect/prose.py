@@ -13,12 +13,12 @@ BLOCK = "\ufffc"
 """A line that stands for a stripped block, so that "Let me show you:" is seen to be followed by something."""
 ITEM = "\ufff9"
 """Begins a list item, a table row or a heading."""
-_BREAK, _STAR = "\ufffa", "\ufffb"
-"""Stand for a horizontal rule and for an identifier's asterisk while Markdown is stripped."""
+_BREAK, _STAR, _UNDERSCORE = "\ufffa", "\ufffb", "\ufff8"
+"""Stand for a horizontal rule, and for an identifier's own marks, while Markdown is stripped."""
 _LONGEST_SENTENCE = 700
 _LONGEST_DRAFT = 40
 
-_FENCE = re.compile(r"[ >]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?!.*`)|~{3,})")
+_FENCE = re.compile(r"[ >]*+(?:[-*+] ++|\d++[.)] ++)?(`{3,}+(?!.*`)|~{3,})")
 _HIDDEN = re.compile(r"<(think|thinking|reasoning|blockquote|pre|code)>|<!--")
 _TAG = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>")
 _DIRECTIVE = re.compile(r"\[\[[\w: -]{1,60}\]\]")
@@ -35,9 +35,9 @@ _QUOTATION = re.compile(
     re.VERBOSE,
 )
 _NAME = re.compile(r"[\w#./-]{1,30}(?<![^\x00-\x7f])|\w{1,4}")
-_UNDERSCORES = re.compile(r"_(?:(?<![\w`./*-]_)_?(?=[^\W_])|(?<=[^\s_]_)_?(?![\w`]))")
+_UNDERSCORES = re.compile(r"_(?:(?<![\w./-]_)_?(?=[^\W_])|(?<=[^\s_]_)_?(?!\w))")
 _SPACES = re.compile("  +")
-_INVISIBLE = re.compile("[\u200b\ufeff\xad\ufff9-\ufffb]")
+_INVISIBLE = re.compile("[\u200b\ufeff\xad\ufff8-\ufffb]")
 _ODD_SPACE = re.compile("[\xa0\u2002-\u200a\u202f\u3000]")
 _WRAPPED = re.compile(r"\n(?=[a-z])(?<=[^\n]{50}[a-z,]\n)")
 _SYMBOL = "\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff"
@@ -99,7 +99,7 @@ def outline(text: str) -> str:
     text = _INLINE_CODE.sub(_identifier, text.replace("I`ll", "I'll"))
     text = _SPACES.sub(" ", _QUOTATION.sub(_name, text)).replace("\n ", "\n")
     text = _BULLET.sub(f"\n{ITEM}", _RULE.sub(f"\n{_BREAK}", text))
-    text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*")
+    text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
     if not text.isascii():
         text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
     lines = _without_drafts([line.strip() for line in text.split("\n")], languages_of(text))
@@ -131,8 +131,8 @@ def _without_fences(lines: list[str]) -> Iterator[str]:
 
 
 def _identifier(code: re.Match[str]) -> str:
-    inside = code[1]
-    return f"`{inside.replace('*', _STAR)}`" if _IDENTIFIER.fullmatch(inside) else "`…`"
+    is_name = _IDENTIFIER.fullmatch(code[1])
+    return f"`{code[1]}`".replace("*", _STAR).replace("_", _UNDERSCORE) if is_name else "`…`"
 
 
 def _name(quotation: re.Match[str]) -> str:
@@ -140,7 +140,8 @@ def _name(quotation: re.Match[str]) -> str:
     quoted = quotation[0]
     if _NAME.fullmatch(quoted[1:-1]) and "我" not in quoted:
         return quoted
-    return "“…”." if quoted[-2] in ".!?" else "“…”。" if quoted[-2] in "。！？" else "“…”"
+    goes_on = quotation.string[quotation.end() : quotation.end() + 2].strip()[:1].islower()
+    return "“…”" + ("" if goes_on or quoted[-2] not in ".!?。！？" else "." if quoted[-2].isascii() else "。")
 
 
 def _pause(emoji: re.Match[str]) -> str:
