@@ -11,7 +11,7 @@ from oathkeeper.policy.terms import WORKERS, plain, terms
 from oathkeeper.policy.tools import CALL_PREFIX, scheduling, spoken_text
 from oathkeeper.text import one_line
 
-__all__ = ["backing_for", "spoken_text", "track"]
+__all__ = ["backing_for", "is_task", "renewed", "spoken_text", "track"]
 
 MAX_BACKING = 50
 STALE = timedelta(hours=12)
@@ -61,6 +61,23 @@ def backing_for(promise: Promise, known: list[Backing], turn: TurnEnded) -> Back
     )
 
 
+def renewed(old: Backing | None, promise: Promise, known: list[Backing], turn: TurnEnded) -> Backing | None:
+    """The backing of a restated oath. Its new words may be only "the rest", so the old backing holds."""
+    found = backing_for(promise, known, turn)
+    if found or old is None:
+        return found
+    same = (each for each in known if each.id == old.id)
+    batch = (
+        each for each in known if is_task(old) and is_task(each) and each.first_seen_at == old.first_seen_at
+    )
+    return next(same, None) or next(batch, None)
+
+
+def is_task(backing: Backing) -> bool:
+    """A background task that will end, and so bring the agent back."""
+    return not _is_job(backing) and not words.SERVICE.search(plain(backing.description))
+
+
 def _is_job(backing: Backing) -> bool:
     return bool(backing.fires_at or backing.recurring or backing.untimed_job)
 
@@ -77,7 +94,7 @@ def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime
     is_new = not age
     is_named = bool(terms(description) & subject.named - WORKERS) and not subject.is_other(description)
     if not _is_job(backing):
-        if words.SERVICE.search(description) or age > STALE:
+        if not is_task(backing) or age > STALE:
             return False
         if is_named:
             return True

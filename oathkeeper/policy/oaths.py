@@ -7,12 +7,15 @@ from oathkeeper.events import TurnEnded
 from oathkeeper.model import Backing, Conversation, Entry, Oath, Promise, Status, digest
 from oathkeeper.policy import timing
 from oathkeeper.policy.moment import Moment
+from oathkeeper.policy.statements import gist
+from oathkeeper.policy.subject import LATER, Subject
 from oathkeeper.policy.timing import Due
 from oathkeeper.text import clip, one_line, span
 
 CONTEXT_CHARACTERS = 600
 REQUEST_CHARACTERS = 200
 RESULT_CHARACTERS = 2000
+FIRST_WORDING_CHARACTERS = 300
 MAX_OPEN = 1000
 SHORTEST_JUDGING = timedelta(seconds=10)
 LONGEST_JUDGING = timedelta(seconds=60)
@@ -65,7 +68,11 @@ def announce(oath: Oath, moment: Moment) -> None:
 
 
 def reword(oath: Oath, promise: Promise, turn: TurnEnded) -> None:
-    oath.promise, oath.promised_at, oath.context = promise, turn.at, _context(turn.text, promise)
+    """The first wording stays at the head of the context: a later one may be only "waiting on the rest"."""
+    first, mark, _ = oath.context.partition(LATER)
+    first = first if mark else clip(Subject.of(oath).wording, FIRST_WORDING_CHARACTERS)
+    oath.promise, oath.promised_at = promise, turn.at
+    oath.context = first + LATER + _context(turn.text, promise)
 
 
 def set_due(oath: Oath, due: Due, at: datetime, cause: str) -> None:
@@ -96,7 +103,7 @@ def _draft(conversation: Conversation, turn: TurnEnded, promise: Promise) -> Oat
         created_at=turn.at,
         promised_at=turn.at,
         context=_context(turn.text, promise),
-        request=clip(turn.user_text, REQUEST_CHARACTERS),
+        request=clip(gist(turn.user_text), REQUEST_CHARACTERS),
         made_to=turn.user_name and one_line(turn.user_name, 100),
         made_to_id=turn.user_id,
         route=conversation.route,

@@ -4,17 +4,22 @@ import re
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from oathkeeper.model import REPLY_MARKER
+from oathkeeper.model import REPLY_MARKER, Promise
 from oathkeeper.policy import words
 from oathkeeper.policy.terms import Terms, plain, terms
 
 EDGE_CHARACTERS = 1500
 """Of a long message only this much of each end is read: that is where agents say how things stand."""
+PROMPT_CHARACTERS = 2000
 
 _NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
 _BREAK = re.compile(
     r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—"
     r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
+)
+_PACKAGING = re.compile(
+    r"(?s)<(task-id|tool-use-id|output-file|status|result|usage|system-reminder)>.*?(?:</\1>|\Z)|</?[\w-]+>"
+    r"|Background command|\(exit code \d+\)"
 )
 _MARKER = re.compile(re.escape(REPLY_MARKER), re.IGNORECASE)
 
@@ -36,6 +41,10 @@ class Statement:
     terms: Terms
     topic: Terms
     """The terms before the words that gave `says`: roughly its grammatical subject."""
+
+    @property
+    def has_value(self) -> bool:
+        return bool(words.VALUE.search(self.text))
 
 
 def unmarked(text: str) -> str:
@@ -59,7 +68,7 @@ def is_acknowledgement(text: str) -> bool:
 
 
 def clauses(text: str) -> list[str]:
-    said = _NOT_SAID.sub("", text)
+    said = _NOT_SAID.sub("", text).replace("’", "'")
     if len(said) > 2 * EDGE_CHARACTERS:
         said = f"{said[:EDGE_CHARACTERS]}\n{said[-EDGE_CHARACTERS:]}"
     return [clause for part in _BREAK.split(said) if re.search(r"\w", clause := part.strip())]
@@ -67,6 +76,25 @@ def clauses(text: str) -> list[str]:
 
 def statements(text: str) -> list[Statement]:
     return [_read(clause) for clause in clauses(unmarked(text))]
+
+
+def edges(said: list[Statement]) -> list[Statement]:
+    """Where "still running" speaks of the work. In the middle of a long report it is a finding."""
+    return said if len(said) <= 8 else said[:3] + said[-3:]
+
+
+def outside(said: list[Statement], promises: list[Promise]) -> list[Statement]:
+    """The clauses that are no promise. A promise's sentence may hold a result as well."""
+    return [
+        statement
+        for statement in said
+        if statement.says is Says.ENDED or all(statement.text not in promise.text for promise in promises)
+    ]
+
+
+def gist(prompt: str) -> str:
+    """What began a turn, without the tags, ids and paths of a notification."""
+    return _PACKAGING.sub(" ", prompt[:PROMPT_CHARACTERS]).strip()
 
 
 def _read(clause: str) -> Statement:
@@ -79,18 +107,21 @@ def _classify(said: str) -> tuple[Says, int]:
     if said.endswith(("?", "？")) or words.FOR_THE_PERSON.search(said):
         return Says.NOTHING, len(said)
     unsteady = words.STEADY.sub(lambda steady: " " * len(steady[0]), said)
+    if words.UNDER_WAY_WORD.fullmatch(said):
+        return Says.UNDER_WAY, 0
     if cue := words.UNDER_WAY.search(unsteady) or _part_done(said):
         return Says.UNDER_WAY, cue.start()
     # "It passed, and I'll merge when you like" has ended; "When it has passed, I'll merge" has not.
     unreal = words.UNREAL.search(said)
     real = said[: unreal.start()] if unreal else said
-    if unreal and unreal[0].startswith(("完", "之")):
-        return Says.NOTHING, len(said)
+    if unreal and unreal[0].endswith("后"):
+        return Says.NOTHING, len(said)  # Chinese puts the "after" last.
     if cue := words.ENDED.search(real):
         return Says.ENDED, cue.start()
     if cue := words.REPORTED.search(real):
         return Says.REPORT, cue.start()
-    return (Says.NOTHING if unreal else Says.FACT), len(said)
+    is_aside = unreal is not None and unreal[0] in ("until", "when", "if") and len(real.split()) > 3
+    return (Says.NOTHING if unreal and not is_aside else Says.FACT), len(said)
 
 
 def _part_done(said: str) -> re.Match[str] | None:

@@ -1,56 +1,52 @@
-"""What an oath is about, and whether other words are about the same thing."""
+"""What a promise is about, and whether other words are about the same thing."""
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
-from oathkeeper.model import Oath, Promise
+from oathkeeper.model import Oath, Promise, Trigger
+from oathkeeper.policy import words
 from oathkeeper.policy.statements import clauses
-from oathkeeper.policy.terms import WORKERS, Terms, numbered, qualifiers, terms
+from oathkeeper.policy.terms import WORKERS, Terms, numbered, plain, qualifiers, terms
+
+LATER = "\n[…]\n"
+"""In a restated oath's context, parts its first wording from its latest message."""
 
 
 @dataclass(frozen=True)
 class Subject:
+    wording: str
+    """The promise; and where that only says "it" or "the rest", the words that it leans on."""
     named: Terms
-    """What the promise itself names; or, if it only says "it" or "the rest", what was said around it."""
+    """The terms of `wording`."""
     awaited: Terms
-    """The part of `named` that it waits for."""
+    """The terms of what it waits for."""
     around: Terms
     """All that is known of it: the promise, its message, the request and the backing."""
-    wording: str
 
-    @classmethod
-    def of(cls, oath: Oath) -> "Subject":
-        return cls.said(
-            oath.promise, oath.context, oath.request, oath.backing.description if oath.backing else ""
-        )
+    @staticmethod
+    def of(oath: Oath) -> "Subject":
+        backing = oath.backing.description if oath.backing else ""
+        return Subject.said(oath.promise, oath.context, oath.request, backing)
 
-    @classmethod
-    def said(cls, promise: Promise, message: str, request: str = "", backing: str = "") -> "Subject":
-        wording = promise.text
-        awaited = terms(promise.condition or "")
-        if not (awaited if promise.condition else terms(wording)) - WORKERS:
-            lead_up = clauses(message.partition(promise.text)[0])[-2:]
-            wording = "\n".join([*lead_up, wording])
-            if len(terms(wording) - WORKERS) < 2 or not promise.condition:
-                wording = f"{request}\n{backing}\n{wording}"
-        named = terms(wording)
-        return cls(named, awaited, named | terms(message) | terms(request) | terms(backing), wording)
+    @staticmethod
+    def said(promise: Promise, message: str, request: str = "", backing: str = "") -> "Subject":
+        return _subject(promise.text, promise.condition, promise.trigger, message, request, backing)
 
     def is_other(self, text: str) -> bool:
         """The text names a different thing of the same kind: PR 124 for 123, production for staging."""
         theirs = terms(text)
         if numbered(self.named) and numbered(theirs):
             return not numbered(self.around) & numbered(theirs)
-        if (self.named - self.kinds(text)) & theirs - WORKERS and len(self.named & theirs) > 2:
+        if not self.named & theirs:
             return False
         mine = qualifiers(self.wording)
-        return any(
-            kind in mine and not mine[kind] & theirs and not before & self.around
+        contrasts = {
+            kind
             for kind, before in qualifiers(text).items()
-        )
-
-    def kinds(self, text: str) -> Terms:
-        return frozenset(qualifiers(text))
+            if kind in mine and not mine[kind] & theirs and not before & self.around
+        }
+        return bool(contrasts) and len(self.named & theirs - contrasts) < 2
 
     def is_named_in(self, found: Terms) -> bool:
         """Enough of its terms are there that chance is an unlikely reason."""
@@ -62,8 +58,38 @@ class Subject:
             or (self.awaited and self.awaited <= found)
         )
 
+    def knows(self, found: Terms) -> bool:
+        """None of the terms brings in anything new."""
+        return found <= self.around | WORKERS
+
+
+@lru_cache(maxsize=1024)
+def _subject(
+    text: str, condition: str | None, trigger: Trigger, message: str, request: str, backing: str
+) -> Subject:
+    awaited = terms(condition or "")
+    wording = text
+    if not (awaited if condition else terms(text)) - WORKERS:
+        first, _, latest = message.rpartition(LATER)
+        lead_up = [first] if first else clauses(latest.partition(text[:40])[0])[-2:]
+        wording = "\n".join([*lead_up, text])
+        if len(terms(wording) - WORKERS) < 2:
+            wording = f"{request}\n{backing}\n{wording}"
+    if trigger in (Trigger.OPEN, Trigger.NOW) and request not in wording:
+        wording = f"{request}\n{wording}"  # What such a promise owes is the answer to the request.
+    named = terms(wording)
+    return Subject(wording, named, awaited, named | terms(message) | terms(request) | terms(backing))
+
 
 def parts(promise: Promise) -> list[Terms]:
     """The separate things that it waits for: "once the build and the audit are done" has two."""
     found = [terms(part) for part in re.split(r"\band\b|和|以及", promise.condition or "")]
     return found if len(found) > 1 and all(found) else []
+
+
+def awaits_several(promise: Promise) -> bool:
+    return bool(words.SEVERAL.search(plain(promise.condition or "")))
+
+
+def is_reminder(promise: Promise) -> bool:
+    return promise.trigger is not Trigger.EVENT and bool(words.REMINDING.search(plain(promise.text)))

@@ -9,7 +9,7 @@ from oathkeeper.policy import words
 Terms = frozenset[str]
 
 _TOKEN = re.compile(
-    r"(?:#|\b(?:pr|mr|issue|ticket|order|invoice|task|phase|step|job|run|build|batch) #?)(?P<id>\d+)\b"
+    r"(?:#|\b(?:pr|mr|issue|ticket|order|invoice|task|phase|step|job|run|build|batch|item) #?)(?P<id>\d+)\b"
     r"|(?P<chinese>[\u4e00-\u9fff]+)|(?P<word>[^\W\d_\u4e00-\u9fff][^\W_\u4e00-\u9fff]*)(?:'[a-z]+)?"
 )
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ments?|ings?|ions?|ers?|ies|ied|ed|es|(?<![su])s)$")
@@ -55,15 +55,16 @@ def ordered_terms(text: str) -> list[str | None]:
     return found
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1024)
 def terms(text: str) -> Terms:
-    return frozenset(term for term in ordered_terms(text) if term)
+    return frozenset(filter(None, ordered_terms(text)))
 
 
 def numbered(found: Terms) -> Terms:
     return frozenset(term for term in found if term.startswith("#"))
 
 
+@lru_cache(maxsize=512)
 def qualifiers(text: str) -> dict[str, set[str]]:
     """For each term, those that stand right before it: {"deploy": {"staging"}}."""
     found: dict[str, set[str]] = {}

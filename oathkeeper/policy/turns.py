@@ -14,6 +14,7 @@ from oathkeeper.model import (
     Phase,
     Promise,
     Status,
+    Trigger,
     Wake,
     digest,
 )
@@ -93,6 +94,7 @@ def _turn_ended(conversation: Conversation, turn: TurnEnded, moment: Moment) -> 
     turn = replace(turn, text=text, user_text=turn.user_text or conversation.request)
     conversation.busy_until, conversation.request = None, ""
     conversation.backing = backing.track(conversation.backing, turn, moment.settings)
+    turn = replace(turn, backing=conversation.backing)
     named = wakes.wake_named(turn)
     if not (named and digest("reply", named) in conversation.seen):
         _read(conversation, turn, moment)
@@ -177,7 +179,7 @@ def _settle_woken(
         return
     if promise:
         oaths.reword(oath, promise, turn)
-        oath.backing = backing.backing_for(promise, conversation.backing, turn)
+        oath.backing = backing.renewed(oath.backing, promise, conversation.backing, turn)
     due = timing.recheck_due(oath, promise, turn.at, moment.settings)
     oaths.set_due(oath, due, turn.at, f"woken, and gave no result: {settlement.reason}")
 
@@ -205,10 +207,13 @@ def _restate(conversation: Conversation, settlement: Settlement, turn: TurnEnded
         lifecycle.note(oath, turn.at, f"{settlement.reason}; the stated time holds")
         return
     if promise:
+        if promise.trigger == Trigger.NOW and oath.promise.trigger == Trigger.EVENT:
+            # "Deploying now" about work that is under way is no turn that stopped short.
+            promise = promise.model_copy(update={"trigger": Trigger.EVENT})
         oaths.reword(oath, promise, turn)
     else:
         promise = oath.promise.model_copy(update={"due_at": None})
-    oath.backing = backing.backing_for(promise, conversation.backing, turn)
+    oath.backing = backing.renewed(oath.backing, promise, conversation.backing, turn)
     due = timing.first_due(promise, oath.backing, turn.at, moment.settings)
     oaths.set_due(oath, due, turn.at, settlement.reason)
 

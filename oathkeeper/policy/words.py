@@ -93,12 +93,13 @@ UNDER_WAY = _any(
     re-?(?:started|running|triggered|launched|trying|queued)|kicked off
     todavía|aún no|noch nicht|läuft noch|pas encore|toujours en cours|nog niet|nog bezig|ainda
     """,
-    "还[在没未有剩差需要]|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中"
+    "还[在没未剩差需要]|还有.{0,6}(?:个|分钟|小时)|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中"
     "|没有?(?:消息|回复|结果|完成|结束)|未完成"
     "|剩[下余]|等待|在等|再等|快[好完]了|进度|重新(?:运行|跑|触发)|まだ",
 )
 STEADY = _any(
     r"(?:running|working|holding|looking|going|passing|serving) (?:fine|normally|healthy|steady|ok|good)"
+    r"|running (?:on time|late|smoothly)|still at \W?\d[\d,.]*(?![\d.]* ?%)"
     r"|(?:no|nothing|none|0|zero) (?:\w+ ){0,2}(?:remaining|left|pending|outstanding|waiting|in progress)"
     r"|the remaining|thanks? (?:you )?for waiting|(?:keep|kept) you waiting",
     "运行正常|正常运行|久等",
@@ -120,7 +121,7 @@ FOR_THE_PERSON = _any(
 UNREAL = _any(
     r"""
     \w+'ll|will|won't|would|should|shall|might|going to|about to|expect(?:ed|ing)? to|let me|plan to
-    once|when(?:ever)?|as soon as|until|if|unless|usually|normally|typically|always|last (?:time|week|month)
+    once|when(?:ever)?|as soon as|until|if|unless|usually|normally(?= \w+s\b)|typically|always|last (?:time|week|month)
     """,
     "我会|将[会在]|一旦|如果|等.{0,12}[后再就]|完成?后|之后|预计|应该|通常|一般|上次",
 )
@@ -145,11 +146,40 @@ REPORTED = _any(
     here(?:'s| is| are| you go| they are| it is)|as promised|turn(?:s|ed) out|found|findings?|verdict|summary
     results?|root cause|the (?:cause|answer|culprit|problem|issue|reason) (?:is|was)|caused by|attached
     (?:i|i've|i have|we|just) (?:just |now |also )?(?:\w{3,}ed|sent|ran|read|went|spoke|took|wrote|got|dug)
-    says?|said|shows?|showed|comes? to|came to|totals?|dropped|rose|fixed|sent|unchanged|no change
+    again(?= *(?:$|[.,!]))|says?|said|shows?|showed|comes? to|came to|totals?|dropped|rose|fixed|sent|unchanged|no change
     """,
     "结果|如下|发现|查到|查了|看了|原因是|结论|显示|总共|一共|合计|已经?",
 )
-VALUE = re.compile(r"\d|:\s*\S")
+VALUE = re.compile(r"\d|[:：]\s*\S")
+UNDER_WAY_WORD = re.compile(r"\W*(?:\w+ing now|pending|running|not yet|working)\W*")
+"""The whole of a clause."""
+SEVERAL = _any(
+    r"all|both|each|every|they|them|rest|others|two|three|four|five|six|\d+ \w+s", "都|全部|所有|两"
+)
+COUNT = re.compile(
+    r"(?i)\d+(?: of (?:the )?| out of |/)\d+|[\d.]+ ?%|(?:remaining|other|last|final) \d+"
+    r"|(?<![#\w])\d\d? (?=more|left|remaining|to go|done|complete|still|(?:\w+ )?[a-z]{3,}[a-rt-z]s\b)"
+)
+"""A number that says how far the work is, and not which work it is."""
+EARLIER = _any(
+    r"previous|earlier one|yesterday's|last (?:time|week's|night's|month's)|when did the last", "上一?次"
+)
+COMING_BACK = _any(
+    r"as promised|found it|(?:it|that|they)(?:'s|'re| is| are| has| have)? (?:all |just )?(?:\w+ed|done|back|in)"
+    r"|^all (?:\d+|two|three|four|five|six|seven|eight|done)|^both|final (?:report|results?)|good news|bad news"
+    r"|(?:findings|results) (?:are|from)|here (?:are|is) the (?:\w+ )?(?:findings|results?|report)",
+    "结果出来|查到了|全部完成",
+)
+"""Opens a message that picks up an earlier thread."""
+NOTIFICATION = _any(r"task-notification|subagent_notification|completed?|finished|exited|failed", "完成|结束")
+PREAMBLE = _any(
+    r"keeping (?:my|the|that) promise|i promised|as promised|following up|checking (?:in|back)|sorry|apologies"
+    r"|^i (?:just )?(?:checked|looked|rechecked)[^:,]*$",
+    "抱歉",
+)
+"""How a woken agent introduces its reply."""
+DENIAL = re.compile(r"(?:no|nope|not really|afraid not)\s*(?:[,.!]|$)|没有?[，。]|还没")
+ASSENT = re.compile(r"(?:yes|yep|yeah|it (?:is|did|has))\b|是的|对")
 WHOLE = _any("all|both|everything|every|each|final|last|consolidated|combined", "全部|所有|都|最后")
 FOLLOWING_UP = _any(
     r"as promised|following up|circling back|getting back to you|update|by the way|btw|meanwhile|good news"
@@ -196,12 +226,18 @@ CALLING_OFF = _any(
     """,
     "算了|不用|不必|不需要|取消|别管|别再|停止|停掉|我自己|我已经",
 )
+SOMEONE_ELSE = _any("they|he|she|it|users?|to|will|would|might")
+"""Before "cancel" or "stop", makes it a description and not an order."""
+LETTING_GO = _any(r"never ?mind|nvm|forget|cancel|stop", "算了|取消")
 INSISTING = _any(
     r"(?:don't|do not|dont|never) (?:forget|stop|cancel|drop|skip)|no need to (?:rush|hurry|apologi[sz]e)"
     r"|(?:don't|do not) need (?:it|that|this|them) (?:until|before|right|urgently)|if|unless|until|why|how",
     "别忘|不要忘|不用[急着]|不要取消|如果",
 )
-CALL_OFF_WORDS = "bother worry mind nevermind nvm forget cancel stop skip drop longer matter handle sort care"
+CALL_OFF_WORDS = """
+    bother worry mind nevermind nvm forget cancel stop skip drop longer matter handle sort care scrap scratch
+    abort kill abandon ditch disregard quit call leave necessary relevant required interested dont chase 取消 停止
+"""
 STANDING_DOWN = _any(
     r"i (?:won't|will not)|(?:i'll|i will|i've|i have) (?:stop|drop|cancel|leave|skip)\w*|no longer"
     r"|cancell?ed|dropped|dropping|scrapped|stopped|called off",
@@ -214,8 +250,10 @@ MOVING = _any(
 )
 MOVING_WORDS = "change push reschedule postpone snooze earlier better"
 ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
+ASKING_FOR_NEWS = _any(r"news|updates?|progress|status|eta|yet|luck", "进[展度]|消息")
 ASKING_AFTER = _any(
     r"""
+    ^(?:and|so|well|hello|done|ready|finished|anything)?\?+$
     any (?:news|updates?|luck|word|progress|results?|reply|response)|status|progress|update|eta|yet|news
     how(?:'s| is| did| are| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
     (?:is|are|did|has|have|was|were)\b.{0,50}\b(?:done|ready|finish\w*|complete\w*|back|pass\w*|green|land\w*)

@@ -1,0 +1,180 @@
+"""One oath against one ordinary turn: why the agent spoke, and which of its clauses concern the oath."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import Enum, auto
+from functools import cached_property
+
+from oathkeeper.events import TurnEnded
+from oathkeeper.model import Backing, Oath, Trigger
+from oathkeeper.policy import words
+from oathkeeper.policy.backing import is_task
+from oathkeeper.policy.statements import Statement, gist, is_silence, statements
+from oathkeeper.policy.subject import Subject
+from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
+
+ELSEWHERE = "a later turn was about something else"
+EARLY = timedelta(minutes=2)
+"""This long before a stated time is on time."""
+
+
+class Floor(Enum):
+    """Why the agent spoke, as far as one oath goes. The earlier here, the less evidence settles it."""
+
+    SUMMONED = auto()
+    """What it waited for has ended, and brought the agent back."""
+    ASKED = auto()
+    """The person asked how it stands."""
+    RETURNED = auto()
+    """Nobody asked for anything else, and the words seem to be about it."""
+    ASIDE = auto()
+    """The agent was answering something else."""
+
+
+@dataclass(frozen=True)
+class Hearing:
+    oath: Oath
+    subject: Subject
+    turn: TurnEnded
+    prompt: str
+    asked: Terms
+    said: list[Statement]
+    heard: Terms
+    rivals: Terms
+    """What the other open oaths name, and this one does not."""
+    is_latest: bool
+    claimed: frozenset[str]
+    """The ids of the backing of all open oaths."""
+
+    @property
+    def is_prompted(self) -> bool:
+        """A person began the turn, with words that are known."""
+        return bool(self.prompt) and not self.turn.automatic
+
+    @cached_property
+    def foreign(self) -> Terms:
+        """What the person brought up that has nothing to do with the oath."""
+        return self.asked - self.subject.around if self.is_prompted else frozenset()
+
+    @cached_property
+    def is_topic(self) -> bool:
+        """The talk has not moved on since it was promised, so "it" means this oath."""
+        since = (step for step in self.oath.history if step.at >= self.oath.promised_at)
+        return self.is_latest and all(step.reason != ELSEWHERE for step in since)
+
+    @property
+    def is_early(self) -> bool:
+        due = self.oath.promise.due_at
+        return due is not None and self.turn.at < due - min(EARLY, (due - self.oath.promised_at) / 4)
+
+    @cached_property
+    def running(self) -> list[Backing]:
+        """Its own background task, and those started with it, as far as they are still going."""
+        own = self.oath.backing
+        return [
+            task
+            for task in self.turn.backing
+            if own and is_task(own) and is_task(task)
+            if task.id == own.id or (task.first_seen_at == own.first_seen_at and task.id not in self.claimed)
+        ]
+
+    @cached_property
+    def floor(self) -> Floor:
+        if self.is_prompted:
+            return self._floor_given()
+        if self.turn.automatic and self._is_summoned():
+            return Floor.SUMMONED
+        subject, heard = self.subject, self.heard | self.asked
+        if heard & subject.named - WORKERS:
+            return Floor.RETURNED
+        if heard & self.rivals or not self.is_latest:
+            return Floor.ASIDE
+        opening = plain(self.said[0].text) if self.said else ""
+        if (
+            subject.knows(self.heard)
+            or len(heard & subject.around) >= 2
+            or (heard & WORKERS and subject.around & WORKERS)
+            or (not self.prompt and (words.COMING_BACK.search(opening) or self._has_ended()))
+            or (not self.prompt and self.is_topic and heard & subject.around)
+        ):
+            return Floor.RETURNED
+        return Floor.ASIDE
+
+    @cached_property
+    def mine(self) -> list[Statement]:
+        """The clauses that may be about the oath."""
+        return [statement for statement in self.said if self._concerns(statement)]
+
+    def _floor_given(self) -> Floor:
+        subject, said = self.subject, plain(self.prompt)
+        if subject.is_other(self.prompt) or words.EARLIER.search(said):
+            return Floor.ASIDE
+        if words.ASKING_AFTER.search(said):
+            if self.asked & subject.named:
+                return Floor.ASKED if len(self.foreign) < 2 else Floor.ASIDE
+            is_bare = not self.foreign and not self.asked & self.rivals
+            if is_bare and self.is_latest and (self.is_topic or words.ASKING_FOR_NEWS.search(said)):
+                return Floor.ASKED
+        # "ok" lets the agent get on with what it promised, unless it answers a question about other work.
+        trigger = self.oath.promise.trigger
+        is_stalled = trigger is Trigger.NOW or (trigger is Trigger.OPEN and bool(self.heard & subject.around))
+        is_brief_answer = trigger is Trigger.OPEN and len(self.said) <= 2
+        if self.is_topic and (is_stalled or is_brief_answer) and not self.asked and "?" not in self.oath.context:
+            return Floor.RETURNED
+        return Floor.ASIDE
+
+    def _has_ended(self) -> bool:
+        own = self.oath.backing
+        return own is not None and is_task(own) and all(task.id != own.id for task in self.turn.backing)
+
+    def _is_summoned(self) -> bool:
+        own = self.oath.backing
+        if own is None:
+            # The runtime may know of a task that was never seen to start.
+            is_notice = bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
+            is_vague = self.is_topic and not self.subject.named - WORKERS
+            return is_notice and (is_vague or self.subject.is_named_in(self.asked))
+        if len(own.id) > 3 and own.id in self.turn.user_text[:4000]:
+            return True
+        has_fired = own.fires_at <= self.turn.at + EARLY if own.fires_at else not is_task(own)
+        if not (has_fired or self._has_ended()) or self.subject.is_other(self.prompt):
+            return False
+        if any(name != own.id and len(name) > 3 and name in self.turn.user_text for name in self.claimed):
+            return False
+        is_notice = self._has_ended() and bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
+        about = terms(own.description) | self.subject.named
+        return bool(self.asked & about) or (is_notice and self.is_topic)
+
+    def _concerns(self, statement: Statement) -> bool:
+        subject = self.subject
+        shared = statement.terms & subject.named
+        if self.floor is Floor.SUMMONED:
+            return bool(shared or not statement.terms & self.rivals)
+        if (not shared and statement.terms & self.rivals) or subject.is_other(statement.text):
+            return False
+        if words.EARLIER.search(plain(statement.text)) and self.oath.promise.trigger is Trigger.EVENT:
+            return False
+        if self.floor is not Floor.ASIDE:
+            return True
+        if not shared or (statement.topic or statement.terms) & self.foreign:
+            return False
+        return subject.is_named_in(statement.terms) or bool(
+            statement.topic and subject.knows(statement.topic)
+        )
+
+
+def hearings(oaths: list[Oath], turn: TurnEnded) -> Iterator[Hearing]:
+    if not oaths:
+        return
+    said = [] if is_silence(turn.text) else statements(turn.text)
+    heard = frozenset().union(*(statement.terms for statement in said))
+    prompt = gist(turn.user_text)
+    subjects = [Subject.of(oath) for oath in oaths]
+    named = frozenset().union(*(subject.named for subject in subjects)) - WORKERS
+    latest = max(oath.promised_at for oath in oaths)
+    claimed = frozenset(oath.backing.id for oath in oaths if oath.backing)
+    for oath, subject in zip(oaths, subjects, strict=True):
+        rivals = named - subject.named
+        is_latest = oath.promised_at == latest
+        yield Hearing(oath, subject, turn, prompt, terms(prompt), said, heard, rivals, is_latest, claimed)

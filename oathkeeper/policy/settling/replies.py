@@ -1,0 +1,100 @@
+"""One oath against the reply to its wake."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from oathkeeper.detect.dedup import same_promise
+from oathkeeper.model import Oath, Promise
+from oathkeeper.policy import words
+from oathkeeper.policy.settling.restating import differ
+from oathkeeper.policy.statements import Says, Statement, edges, outside, statements
+from oathkeeper.policy.subject import Subject, is_reminder
+from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
+
+
+@dataclass(frozen=True)
+class Reply:
+    oath: Oath
+    subject: Subject
+    said: list[Statement]
+    promises: list[Promise]
+    own: Terms
+    """What this oath names and no other of the wake does."""
+    rivals: Terms
+    """What the others name and this one does not."""
+
+    @cached_property
+    def mine(self) -> list[Statement]:
+        """A clause that names no oath belongs to the last one named."""
+        found, is_mine = [], True
+        for statement in self.said:
+            if statement.terms & (self.own | self.rivals):
+                is_mine = bool(statement.terms & self.own)
+            if is_mine:
+                found.append(statement)
+        return found
+
+    @cached_property
+    def findings(self) -> list[Statement]:
+        return [
+            statement
+            for statement in outside(self.mine, self.promises)
+            if not words.PREAMBLE.search(plain(statement.text)) or statement.says is Says.ENDED
+            if statement.says in (Says.ENDED, Says.REPORT)
+            or (statement.says is Says.FACT and (statement.has_value or statement.terms))
+        ]
+
+    def passes_over(self) -> bool:
+        heard = frozenset().union(*(statement.terms for statement in self.said))
+        if not self.own or heard & self.own or not heard & self.rivals:
+            return False
+        return not any(words.WHOLE.search(plain(each.text)) and not each.terms for each in self.said[:1])
+
+    def under_way(self) -> Statement | None:
+        if is_reminder(self.oath.promise):
+            return None  # "You still haven't paid" is the reminder.
+        subject, near_edge = self.subject, edges(self.said)
+        has_ended = any(each.says is Says.ENDED and each.terms & subject.named for each in self.findings)
+        for statement in self.mine:
+            if statement.says is not Says.UNDER_WAY or statement not in near_edge:
+                continue
+            if not self.findings or statement.topic & subject.named:
+                return statement
+            # "The build passed. Waiting on the deploy" has moved on to something else.
+            about = statement.terms if has_ended and not statement.topic else statement.topic
+            if subject.knows(about) or (statement.terms & subject.named and not has_ended):
+                return statement
+        return None
+
+    def repeated(self) -> Promise | None:
+        """The promise that puts this oath off again. Beside a result, a different promise is a new oath."""
+        for promise in self.promises:
+            named = terms(promise.text) - WORKERS
+            if named & self.rivals and not named & self.own:
+                continue
+            if not self.findings or self.under_way():
+                return promise
+            if differ(self.oath.promise.text, promise.text) or self.subject.is_other(promise.text):
+                continue
+            has_ended = any(each.says is Says.ENDED for each in self.findings)
+            if (
+                has_ended
+                and named
+                and not (promise.condition and self.subject.knows(terms(promise.condition)))
+            ):
+                if same_promise(self.oath.promise.text, promise.text):
+                    return promise
+            elif self.subject.knows(named) or named & self.subject.named:
+                return promise
+        return None
+
+
+def replies(oaths: list[Oath], text: str, promises: list[Promise]) -> Iterator[Reply]:
+    said = statements(text)
+    subjects = [Subject.of(oath) for oath in oaths]
+    counts = Counter(term for subject in subjects for term in subject.named)
+    for oath, subject in zip(oaths, subjects, strict=True):
+        own = frozenset(term for term in subject.named if counts[term] == 1)
+        yield Reply(oath, subject, said, promises, own, frozenset(counts) - subject.named)

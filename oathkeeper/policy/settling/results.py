@@ -1,0 +1,133 @@
+"""Whether an ordinary turn gives an oath's result, a part of it, or word that the work goes on."""
+
+from oathkeeper.model import Promise, Trigger
+from oathkeeper.policy import words
+from oathkeeper.policy.settling.hearing import Floor, Hearing
+from oathkeeper.policy.statements import Says, Statement, edges, is_acknowledgement, outside
+from oathkeeper.policy.subject import awaits_several, is_reminder, parts
+from oathkeeper.policy.terms import numbered, plain
+
+FULL_REPORT = 6
+"""A message of this many clauses is more than a note of progress."""
+
+
+def under_way(hearing: Hearing, new: list[Promise]) -> Statement | None:
+    """The clause that says that the work goes on. `new` are promises about other things."""
+    subject = hearing.subject
+    if hearing.floor is Floor.ASKED and hearing.said and words.DENIAL.match(plain(hearing.said[0].text)):
+        return hearing.said[0]
+    near_edge = edges(hearing.said)
+    for statement in outside(hearing.mine, new):
+        if statement.says is Says.UNDER_WAY and statement in near_edge:
+            is_whole_message = len(hearing.said) <= 2 and not _saying(hearing.mine, Says.ENDED)
+            if is_whole_message or statement.topic & subject.named or subject.knows(statement.topic):
+                return statement
+    return None
+
+
+def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
+    """The clause that gives the result, or the first of those that do."""
+    promise = hearing.oath.promise
+    if is_reminder(promise):
+        return _reminder(hearing)
+    if hearing.floor is not Floor.ASIDE and is_acknowledgement(hearing.turn.text):
+        return None
+    mine = outside(hearing.mine, new)
+    wording = plain(promise.text)
+    is_appointment = hearing.is_early and not words.DEADLINE.search(wording)
+    is_watched = hearing.oath.backing is not None and hearing.oath.backing.recurring
+    if hearing.floor is Floor.SUMMONED and not is_watched:
+        found = _saying(mine, Says.ENDED, Says.REPORT, Says.FACT)
+    elif hearing.floor is Floor.ASIDE:
+        found = _in_passing(hearing, mine)
+    else:
+        found = _on_return(hearing, mine)
+    # A look that was promised for a later time is still owed then, unless the matter is over.
+    if is_watched or (is_appointment and (hearing.is_prompted or words.AGAIN.search(wording))):
+        found = _saying(found, Says.ENDED)
+    return next(iter(_saying(found, Says.ENDED) + found), None)
+
+
+def is_partial(hearing: Hearing, given: Statement) -> bool:
+    """Whether the oath waits for more than this result."""
+    promise, subject = hearing.oath.promise, hearing.subject
+    is_all = any(
+        words.WHOLE.search(plain(statement.text)) and subject.knows(statement.topic)
+        for statement in _saying(hearing.mine, Says.ENDED, Says.REPORT)
+    )
+    is_several = awaits_several(promise) or not all(part & hearing.heard for part in parts(promise))
+    if hearing.running:
+        is_named = given.says is Says.ENDED and subject.is_named_in(given.terms)
+        return not (is_all and not is_several) and (is_several or not is_named)
+    if is_all or hearing.oath.backing:
+        return False
+    return is_several and len(hearing.said) < FULL_REPORT
+
+
+def _saying(statements: list[Statement], *kinds: Says) -> list[Statement]:
+    return [statement for statement in statements if statement.says in kinds]
+
+
+def _reminder(hearing: Hearing) -> Statement | None:
+    """A reminder is kept by saying it at its time. Talking of the matter before then is not that."""
+    if hearing.is_early:
+        return None
+    is_reminding = bool(words.REMINDING.search(plain(hearing.turn.text[:2000])))
+    is_due = hearing.oath.promise.due_at is not None and not hearing.is_prompted
+    for statement in hearing.said:
+        names_it = statement.terms & hearing.subject.named and not hearing.subject.is_other(statement.text)
+        if hearing.floor is Floor.SUMMONED or (names_it and (is_reminding or is_due)):
+            return statement
+    return None
+
+
+def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
+    """The agent came back, or was asked: any finding will do, unless it has a subject of its own."""
+    subject = hearing.subject
+    is_lookup = hearing.oath.promise.trigger is not Trigger.EVENT
+    # With no prompt known, the turn may be the answer to a question that only shares a word with the oath.
+    is_sure = hearing.floor is not Floor.RETURNED or hearing.turn.automatic or bool(hearing.prompt)
+    is_report = len(hearing.said) >= FULL_REPORT and subject.is_named_in(hearing.heard)
+    found = []
+    for statement in _saying(mine, Says.ENDED, Says.REPORT, Says.FACT):
+        shared = statement.terms & subject.named
+        if statement.says is not Says.FACT:
+            counts = is_sure or bool(shared) or subject.knows(statement.topic)
+        elif hearing.floor is Floor.ASKED:
+            counts = is_lookup or statement.has_value or bool(words.ASSENT.match(plain(statement.text)))
+        elif statement.has_value:
+            counts = is_sure or (
+                bool(statement.terms & subject.around) and (is_lookup or not hearing.running)
+            )
+        else:
+            counts = is_report or bool(shared and (hearing.turn.automatic or (is_lookup and len(shared) > 1)))
+        if counts:
+            found.append(statement)
+    return found
+
+
+def _in_passing(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
+    """The agent was answering something else, and its report of that work may use the oath's words too."""
+    subject = hearing.subject
+    is_lookup = hearing.oath.promise.trigger is not Trigger.EVENT
+    is_brief = len(hearing.said) < FULL_REPORT
+    found = []
+    for statement in mine:
+        is_announced = bool(words.FOLLOWING_UP.search(plain(statement.text)))
+        is_certain = is_announced or bool(numbered(statement.terms) & subject.named)
+        is_unasked = subject.is_named_in(statement.terms - hearing.asked)
+        is_own = not statement.terms & hearing.foreign
+        if statement.says is Says.ENDED:
+            what = statement.topic or statement.terms
+            is_it = what & (subject.awaited or subject.named) and subject.knows(what)
+            is_plain = is_it and (is_brief or subject.is_named_in(what)) and (is_own or what - hearing.asked)
+            counts = is_certain or bool(is_plain) or (is_brief and is_own and subject.is_named_in(what))
+        elif statement.says is Says.REPORT or (statement.says is Says.FACT and statement.has_value):
+            is_asked_again = not hearing.foreign and subject.is_named_in(statement.terms)
+            is_answer = is_lookup and is_brief and is_own and (is_unasked or is_asked_again)
+            counts = is_answer or (is_announced and is_unasked)
+        else:
+            counts = False
+        if counts:
+            found.append(statement)
+    return found
