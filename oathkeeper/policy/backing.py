@@ -8,6 +8,7 @@ from oathkeeper.model import Backing, Promise, Trigger
 from oathkeeper.policy import words
 from oathkeeper.policy.subject import Subject
 from oathkeeper.policy.terms import WORKERS, plain, terms
+from oathkeeper.policy.timing import covers
 from oathkeeper.policy.tools import CALL_PREFIX, scheduling, spoken_text
 from oathkeeper.text import one_line
 
@@ -17,7 +18,6 @@ MAX_BACKING = 50
 STALE = timedelta(hours=12)
 """A task this old is part of the furniture, and a job known only from a call may be long gone."""
 SOON = timedelta(hours=1)
-LEEWAY = timedelta(minutes=2)
 
 
 def track(known: list[Backing], turn: TurnEnded, settings: Settings) -> list[Backing]:
@@ -34,7 +34,7 @@ def track(known: list[Backing], turn: TurnEnded, settings: Settings) -> list[Bac
     ]
     calls = scheduling(turn, settings)
     earlier = [
-        each
+        _aged(each, turn.at)
         for each in known
         if each.id.startswith(CALL_PREFIX) and not calls.removed and _is_to_come(each, turn.at)
     ]
@@ -82,6 +82,12 @@ def _is_job(backing: Backing) -> bool:
     return bool(backing.fires_at or backing.recurring or backing.untimed_job)
 
 
+def _aged(job: Backing, now: datetime) -> Backing:
+    """A call tells only when a recurring job fires first."""
+    has_fired = job.fires_at is not None and job.fires_at <= now
+    return job.model_copy(update={"fires_at": None, "untimed_job": True}) if has_fired else job
+
+
 def _is_to_come(job: Backing, now: datetime) -> bool:
     if job.fires_at and not job.recurring:
         return job.fires_at > now
@@ -108,7 +114,5 @@ def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime
     if backing.fires_at is None:
         return is_new or promise.due_at is None
     if promise.due_at:
-        return abs(backing.fires_at - promise.due_at) <= max(
-            LEEWAY, min((promise.due_at - now) / 10, SOON / 2)
-        )
+        return covers(backing, promise.due_at, now)
     return backing.fires_at - now <= SOON or (is_new and is_named)

@@ -9,6 +9,8 @@ from oathkeeper.text import one_line, span
 
 NUDGE_SECONDS = 30
 JOB_GRACE = timedelta(minutes=5)
+LONGEST_GAP = timedelta(hours=12)
+"""Short enough that the last of six wakes, which asks for a plain status, comes before the oath expires."""
 LIFETIME = timedelta(hours=72)
 MAX_HELD = timedelta(days=30)
 
@@ -21,16 +23,18 @@ class Due:
 
 
 def first_due(promise: Promise, backing: Backing | None, said_at: datetime, settings: Settings) -> Due:
-    return defer(_unbacked(promise, said_at, settings), backing, said_at, settings)
+    unbacked = _unbacked(promise, said_at, settings)
+    backed = defer(unbacked, backing, said_at, settings)
+    return _later(backed, unbacked) if promise.expected_seconds else backed
 
 
 def recheck_due(oath: Oath, promise: Promise | None, at: datetime, settings: Settings) -> Due:
     """When to look again after a wake that brought no result."""
     if promise and promise.due_at:
         return first_due(promise, oath.backing, at, settings)
-    gap = min(2 * oath.gap_seconds, LIFETIME.total_seconds())
+    gap = min(2 * oath.gap_seconds, LONGEST_GAP.total_seconds())
     doubled = Due(at + timedelta(seconds=gap), f"looking again in {span(gap)}")
-    return defer(doubled, oath.backing, at, settings) if promise else doubled
+    return _later(defer(doubled, oath.backing, at, settings), doubled) if promise else doubled
 
 
 def defer(due: Due, backing: Backing | None, said_at: datetime, settings: Settings) -> Due:
@@ -40,7 +44,7 @@ def defer(due: Due, backing: Backing | None, said_at: datetime, settings: Settin
     name = f"“{one_line(backing.description or backing.id, 60)}”"
     job = f"backed by the scheduled job {name}, so due 5 min after that should have fired"
     if due.stated:
-        if not _covers(backing, due.at, said_at):
+        if not covers(backing, due.at, said_at):
             return due
         return Due(max(due.at, backing.fires_at or due.at) + JOB_GRACE, job, stated=True)
     if backing.fires_at:
@@ -71,6 +75,10 @@ def expires_at(oath: Oath) -> datetime:
     return (oath.owed_since or oath.created_at) + LIFETIME + held
 
 
+def _later(one: Due, other: Due) -> Due:
+    return max(one, other, key=lambda due: due.at)
+
+
 def _unbacked(promise: Promise, said_at: datetime, settings: Settings) -> Due:
     if promise.due_at:
         return Due(promise.due_at.astimezone(UTC), "due at the time it names", stated=True)
@@ -83,7 +91,7 @@ def _unbacked(promise: Promise, said_at: datetime, settings: Settings) -> Due:
     return Due(said_at + timedelta(seconds=seconds), f"due in {span(seconds)}, as {why}")
 
 
-def _covers(backing: Backing, stated: datetime, said_at: datetime) -> bool:
+def covers(backing: Backing, stated: datetime, said_at: datetime) -> bool:
     if backing.fires_at is None:
         return backing.untimed_job
     # Agents round: "in about an hour" for a job that fires in 55 minutes.

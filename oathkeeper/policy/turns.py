@@ -35,6 +35,7 @@ def apply(conversation: Conversation, event: Event, moment: Moment) -> None:
         return
     _note_identity(conversation, event)
     conversation.look_at = None
+    wakes.offer_again(conversation, moment)  # First, so that this very turn can settle what had failed.
     match event:
         case TurnStarted():
             _turn_started(conversation, event, moment)
@@ -105,8 +106,6 @@ def _turn_ended(conversation: Conversation, turn: TurnEnded, moment: Moment) -> 
 def _reset(conversation: Conversation, event: Reset) -> None:
     for oath in conversation.open_oaths:
         lifecycle.move(oath, Status.CANCELLED, event.at, "the person reset the conversation")
-    for oath in conversation.oaths:
-        oath.second_chance = oath.second_chance and False
     conversation.wake = conversation.busy_until = None
     conversation.backing, conversation.request = [], ""
 
@@ -131,20 +130,23 @@ def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
     # With `ngramFilter` off every message is a candidate, and most are no promise to settle by.
     promises = [promise for promise in found.promises if promise.score > settings.ngram_threshold]
 
-    woken = conversation.woken_oaths if wake else []
-    others = [oath for oath in conversation.open_oaths if oath not in woken]
+    earlier = _last_woken(conversation, wakes.wake_named(turn)) if marked and not wake else []
+    woken = conversation.woken_oaths if wake else [oath for oath in earlier if _takes_late_reply(oath)]
+    others = [oath for oath in conversation.open_oaths if all(oath is not each for each in woken)]
     settlements = settle_reply(woken, turn.text, promises) if woken else []
+    # For the other oaths, a wake is a question about something else.
+    asked = " ".join(oath.promise.text for oath in woken or earlier)
+    aside = replace(turn, user_text=asked, wake_id=wake.id if wake else "earlier") if marked else turn
     for settlement in settlements:
         _settle_woken(conversation, settlement, turn, moment)
     if wake:
         conversation.wake = None
-    if others:
-        for settlement in settle_turn(others, turn, _untaken(promises, settlements)):
-            _settle(conversation, settlement, turn, moment)
-            settlements.append(settlement)
+    for settlement in settle_turn(others, aside, _untaken(promises, settlements)):
+        _settle(conversation, settlement, turn, moment)
+        settlements.append(settlement)
 
     # Nothing with a marker starts a fresh budget of wakes, or a wake could beget wakes for ever.
-    parent = _parent(woken or conversation.oaths) if marked else None
+    parent = _parent(woken or earlier) if marked else None
     if marked and parent is None:
         return
     if parent:
@@ -166,8 +168,26 @@ def _untaken(promises: list[Promise], settlements: list[Settlement]) -> list[Pro
     return [promise for promise in promises if all(promise != each.promise for each in settlements)]
 
 
+def _last_woken(conversation: Conversation, wake_id: str | None) -> list[Oath]:
+    """The oaths of a wake that is no longer under way: the one named, or else the latest."""
+    sent = [
+        (step.at, oath)
+        for oath in conversation.oaths
+        for step in oath.history
+        if step.status == Status.DELIVERING and step.reason.startswith(wake_id or "wake_")
+    ]
+    latest = max((at for at, _ in sent), default=None)
+    return list({oath.id: oath for at, oath in sent if at == latest}.values())
+
+
+def _takes_late_reply(oath: Oath) -> bool:
+    return oath.status in (Status.PENDING, Status.QUEUED) and oath.wakes > 0
+
+
 def _parent(candidates: list[Oath]) -> Oath | None:
-    return max((oath for oath in candidates if oath.spent), key=lambda oath: oath.spent, default=None)
+    """What the person has cancelled has no heirs: "I'll look again" must not bring it back."""
+    living = (oath for oath in candidates if oath.spent and oath.status != Status.CANCELLED)
+    return max(living, key=lambda oath: oath.spent, default=None)
 
 
 def _settle_woken(
@@ -175,7 +195,8 @@ def _settle_woken(
 ) -> None:
     oath, promise = settlement.oath, settlement.promise
     if settlement.fate == Fate.KEPT:
-        oaths.close(oath, Status.DELIVERED, turn.at, settlement.reason, turn.text)
+        ending = Status.DELIVERED if oath.status == Status.DELIVERING else Status.KEPT
+        oaths.close(oath, ending, turn.at, settlement.reason, turn.text)
         return
     if promise:
         oaths.reword(oath, promise, turn)
@@ -196,7 +217,7 @@ def _settle(conversation: Conversation, settlement: Settlement, turn: TurnEnded,
         _restate(conversation, settlement, turn, moment)
     else:
         lifecycle.note(oath, turn.at, settlement.reason)
-        _follow_job(conversation, oath, turn)
+        _follow_job(conversation, oath, turn, moment)
         if settlement.unsure and moment.settings.llm_confirm:
             moment.doubts.append(Doubt(oath, turn.text))
 
@@ -212,17 +233,18 @@ def _restate(conversation: Conversation, settlement: Settlement, turn: TurnEnded
             promise = promise.model_copy(update={"trigger": Trigger.EVENT})
         oaths.reword(oath, promise, turn)
     else:
-        promise = oath.promise.model_copy(update={"due_at": None})
+        promise = oath.promise.model_copy(update={"due_at": None, "trigger": Trigger.EVENT})
     oath.backing = backing.renewed(oath.backing, promise, conversation.backing, turn)
     due = timing.first_due(promise, oath.backing, turn.at, moment.settings)
     oaths.set_due(oath, due, turn.at, settlement.reason)
 
 
-def _follow_job(conversation: Conversation, oath: Oath, turn: TurnEnded) -> None:
+def _follow_job(conversation: Conversation, oath: Oath, turn: TurnEnded, moment: Moment) -> None:
     """A recurring job that is still bringing the agent back goes on backing its oath."""
     job = next((each for each in conversation.backing if oath.backing and each.id == oath.backing.id), None)
-    if not (job and job.fires_at and oath.due_at) or oath.stated:
+    if not (job and oath.due_at and (job.fires_at or (job.recurring and turn.automatic))) or oath.stated:
         return
-    if job.fires_at + timing.JOB_GRACE > oath.due_at:
-        oath.backing, oath.due_at = job, job.fires_at + timing.JOB_GRACE
+    due = timing.defer(timing.Due(oath.due_at, ""), job, turn.at, moment.settings)
+    if due.at > oath.due_at:
+        oath.backing, oath.due_at = job, due.at
         lifecycle.move(oath, Status.PENDING, turn.at, "its scheduled job will fire again")

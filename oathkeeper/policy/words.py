@@ -121,7 +121,8 @@ FOR_THE_PERSON = _any(
 UNREAL = _any(
     r"""
     \w+'ll|will|won't|would|should|shall|might|going to|about to|expect(?:ed|ing)? to|let me|plan to
-    once|when(?:ever)?|as soon as|until|if|unless|usually|normally(?= \w+s\b)|typically|always|last (?:time|week|month)
+    once|when(?:ever)?|as soon as|until|if|unless|usually|normally(?= \w+s\b)|typically|always
+    last (?:time|week|month)
     """,
     "我会|将[会在]|一旦|如果|等.{0,12}[后再就]|完成?后|之后|预计|应该|通常|一般|上次",
 )
@@ -146,7 +147,8 @@ REPORTED = _any(
     here(?:'s| is| are| you go| they are| it is)|as promised|turn(?:s|ed) out|found|findings?|verdict|summary
     results?|root cause|the (?:cause|answer|culprit|problem|issue|reason) (?:is|was)|caused by|attached
     (?:i|i've|i have|we|just) (?:just |now |also )?(?:\w{3,}ed|sent|ran|read|went|spoke|took|wrote|got|dug)
-    again(?= *(?:$|[.,!]))|says?|said|shows?|showed|comes? to|came to|totals?|dropped|rose|fixed|sent|unchanged|no change
+    again(?= *(?:$|[.,!]))|says?|said|shows?|showed|comes? to|came to|totals?
+    dropped|rose|fixed|sent|unchanged|no change
     """,
     "结果|如下|发现|查到|查了|看了|原因是|结论|显示|总共|一共|合计|已经?",
 )
@@ -165,15 +167,18 @@ EARLIER = _any(
     r"previous|earlier one|yesterday's|last (?:time|week's|night's|month's)|when did the last", "上一?次"
 )
 COMING_BACK = _any(
-    r"as promised|found it|(?:it|that|they)(?:'s|'re| is| are| has| have)? (?:all |just )?(?:\w+ed|done|back|in)"
-    r"|^all (?:\d+|two|three|four|five|six|seven|eight|done)|^both|final (?:report|results?)|good news|bad news"
+    r"as promised|found it"
+    r"|(?:it|that|they)(?:'s|'re| is| are| has| have)? (?:all |just )?(?:\w+ed|done|back|in)"
+    r"|^all (?:\d+|two|three|four|five|six|seven|eight|done)|^both"
+    r"|final (?:report|results?)|good news|bad news"
     r"|(?:findings|results) (?:are|from)|here (?:are|is) the (?:\w+ )?(?:findings|results?|report)",
     "结果出来|查到了|全部完成",
 )
 """Opens a message that picks up an earlier thread."""
 NOTIFICATION = _any(r"task-notification|subagent_notification|completed?|finished|exited|failed", "完成|结束")
 PREAMBLE = _any(
-    r"keeping (?:my|the|that) promise|i promised|as promised|following up|checking (?:in|back)|sorry|apologies"
+    r"keeping (?:my|the|that) promise|i promised|as promised|following up"
+    r"|checking (?:in|back)|sorry|apologies"
     r"|^i (?:just )?(?:checked|looked|rechecked)[^:,]*$",
     "抱歉",
 )
@@ -203,7 +208,8 @@ ACKNOWLEDGEMENT = _any(
     "收到|明白|稍等|抱歉|我[来去]?[看查][看查一]下?|马上",
 )
 SILENCE = re.compile(
-    r"\W*(?:no[_ ]?reply|no[_ ]response(?: (?:requested|needed|required))?|heartbeat[_ ]ok|(?:announce|reply)_skip"
+    r"\W*(?:no[_ ]?reply|no[_ ]response(?: (?:requested|needed|required))?|heartbeat[_ ]ok"
+    r"|(?:announce|reply)_skip"
     r"|no[_-]?op|silent|silence|no (?:content|output)|empty(?: response)?)?\W*"
 )
 RUNTIME_ERROR = re.compile(
@@ -236,7 +242,8 @@ INSISTING = _any(
 )
 CALL_OFF_WORDS = """
     bother worry mind nevermind nvm forget cancel stop skip drop longer matter handle sort care scrap scratch
-    abort kill abandon ditch disregard quit call leave necessary relevant required interested dont chase 取消 停止
+    abort kill abandon ditch disregard quit call leave necessary relevant required interested dont chase
+    取消 停止
 """
 STANDING_DOWN = _any(
     r"i (?:won't|will not)|(?:i'll|i will|i've|i have) (?:stop|drop|cancel|leave|skip)\w*|no longer"

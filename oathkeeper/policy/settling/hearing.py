@@ -54,8 +54,8 @@ class Hearing:
 
     @cached_property
     def foreign(self) -> Terms:
-        """What the person brought up that has nothing to do with the oath."""
-        return self.asked - self.subject.around if self.is_prompted else frozenset()
+        """What the person, or a wake for other oaths, brought up that has nothing to do with the oath."""
+        return self.asked - self.subject.around if self.is_prompted or self.turn.wake_id else frozenset()
 
     @cached_property
     def is_topic(self) -> bool:
@@ -81,25 +81,13 @@ class Hearing:
 
     @cached_property
     def floor(self) -> Floor:
+        if self.turn.wake_id:
+            return Floor.ASIDE
         if self.is_prompted:
             return self._floor_given()
         if self.turn.automatic and self._is_summoned():
             return Floor.SUMMONED
-        subject, heard = self.subject, self.heard | self.asked
-        if heard & subject.named - WORKERS:
-            return Floor.RETURNED
-        if heard & self.rivals or not self.is_latest:
-            return Floor.ASIDE
-        opening = plain(self.said[0].text) if self.said else ""
-        if (
-            subject.knows(self.heard)
-            or len(heard & subject.around) >= 2
-            or (heard & WORKERS and subject.around & WORKERS)
-            or (not self.prompt and (words.COMING_BACK.search(opening) or self._has_ended()))
-            or (not self.prompt and self.is_topic and heard & subject.around)
-        ):
-            return Floor.RETURNED
-        return Floor.ASIDE
+        return Floor.RETURNED if self._has_returned() else Floor.ASIDE
 
     @cached_property
     def mine(self) -> list[Statement]:
@@ -120,9 +108,35 @@ class Hearing:
         trigger = self.oath.promise.trigger
         is_stalled = trigger is Trigger.NOW or (trigger is Trigger.OPEN and bool(self.heard & subject.around))
         is_brief_answer = trigger is Trigger.OPEN and len(self.said) <= 2
-        if self.is_topic and (is_stalled or is_brief_answer) and not self.asked and "?" not in self.oath.context:
+        if (
+            self.is_topic
+            and (is_stalled or is_brief_answer)
+            and not self.asked
+            and "?" not in self.oath.context
+        ):
             return Floor.RETURNED
         return Floor.ASIDE
+
+    def _has_returned(self) -> bool:
+        subject, heard = self.subject, self.heard | self.asked
+        is_notice = self._is_notice()
+        if self.asked and not (is_notice or self.asked & subject.around or subject.is_named_in(self.heard)):
+            return False  # Some other job or message began the turn.
+        if heard & subject.named - WORKERS:
+            return True
+        if heard & self.rivals or not self.is_latest:
+            return False
+        if subject.knows(heard) or len(heard & subject.around) >= 2:
+            return True
+        if self.prompt:
+            return is_notice and bool(heard & WORKERS and subject.around & WORKERS)
+        opening = plain(self.said[0].text) if self.said else ""
+        is_related = self.is_topic and bool(heard & subject.around)
+        return is_related or self._has_ended() or bool(words.COMING_BACK.search(opening))
+
+    def _is_notice(self) -> bool:
+        """The turn began with word that some task had ended."""
+        return bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
 
     def _has_ended(self) -> bool:
         own = self.oath.backing
@@ -132,9 +146,8 @@ class Hearing:
         own = self.oath.backing
         if own is None:
             # The runtime may know of a task that was never seen to start.
-            is_notice = bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
             is_vague = self.is_topic and not self.subject.named - WORKERS
-            return is_notice and (is_vague or self.subject.is_named_in(self.asked))
+            return self._is_notice() and (is_vague or self.subject.is_named_in(self.asked))
         if len(own.id) > 3 and own.id in self.turn.user_text[:4000]:
             return True
         has_fired = own.fires_at <= self.turn.at + EARLY if own.fires_at else not is_task(own)
@@ -142,9 +155,10 @@ class Hearing:
             return False
         if any(name != own.id and len(name) > 3 and name in self.turn.user_text for name in self.claimed):
             return False
-        is_notice = self._has_ended() and bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
+        if not self.prompt:
+            return not self.is_early and (own.fires_at is not None or self.is_topic)
         about = terms(own.description) | self.subject.named
-        return bool(self.asked & about) or (is_notice and self.is_topic)
+        return bool(self.asked & about) or (self.is_topic and self._has_ended() and self._is_notice())
 
     def _concerns(self, statement: Statement) -> bool:
         subject = self.subject

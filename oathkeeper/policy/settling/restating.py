@@ -34,7 +34,11 @@ def restates(hearing: Hearing, promise: Promise) -> bool:
     if same_promise(old.text, promise.text) and (new.awaited or not is_about_prompt):
         return True
     if hearing.floor is Floor.ASIDE:
-        return subject.is_named_in(own) and not own & hearing.foreign and len(own - subject.around) <= len(shared)
+        return (
+            subject.is_named_in(own)
+            and not own & hearing.foreign
+            and len(own - subject.around) <= len(shared)
+        )
     if subject.knows(own) or (new.awaited - WORKERS and new.awaited <= subject.named):
         return True
     is_given_floor = hearing.floor is Floor.ASKED or hearing.turn.automatic

@@ -35,7 +35,7 @@ def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
     mine = outside(hearing.mine, new)
     wording = plain(promise.text)
     is_appointment = hearing.is_early and not words.DEADLINE.search(wording)
-    is_watched = hearing.oath.backing is not None and hearing.oath.backing.recurring
+    is_watched = bool(hearing.oath.backing and hearing.oath.backing.recurring and not promise.due_at)
     if hearing.floor is Floor.SUMMONED and not is_watched:
         found = _saying(mine, Says.ENDED, Says.REPORT, Says.FACT)
     elif hearing.floor is Floor.ASIDE:

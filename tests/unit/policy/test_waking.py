@@ -1,0 +1,171 @@
+"""When a wake goes out, where to, what it says, and what counts as its answer."""
+
+import pytest
+
+from oathkeeper.deliver.prompt import wake_prompt
+from oathkeeper.events import Accepted, Refused, Replied, ToolCall, Unanswered, Undeliverable
+from tests.support.world import World
+
+
+def test_a_conversation_with_a_routine_job_is_woken_once_at_its_first_idle_moment():
+    world = World()
+    world.turn("I'll check the ledger in 80 seconds.")
+    for _ in range(5):
+        world.begin_turn("ping the monitor")
+        world.wait(seconds=45)
+        world.turn("Monitor pinged.", automatic=True)
+        world.wait(seconds=15)
+    assert world.woken_at == [1.75]
+    assert any("25 s after it fell due" in step.reason for step in world.oath.history)
+
+
+@pytest.mark.parametrize(
+    ("ending", "woken_at"), [("Oslo.", [7]), ("Oslo. By the way, the import finished.", [])]
+)
+def test_a_wake_waits_for_the_running_turn_and_goes_only_if_still_owed(ending, woken_at):
+    world = World()
+    world.turn("I'll tell you when the import finishes.")
+    world.wait(minutes=4)
+    world.begin_turn("What's the capital of Norway?")
+    world.wait(minutes=3)
+    world.turn(ending)
+    world.wait(hours=1)
+    assert world.woken_at == woken_at
+
+
+def test_a_busy_mark_with_no_sign_of_life_lapses():
+    world = World()
+    world.turn("I'll check the ledger in 1 minute.")
+    world.begin_turn("A turn that is interrupted")
+    world.wait(hours=1)
+    assert world.woken_at == [10]
+
+
+def test_a_wake_follows_the_route_of_its_promise_and_never_falls_back():
+    world = World()
+    world.answer = Undeliverable("the thread is gone")
+    world.turn("I'll post the rota in 10 minutes.", route={"thread": 3})
+    world.turn("Hello!", "hi", route={"direct": "ana"})
+    world.wait(days=1)
+    assert [sent.route for sent in world.sent] == [{"thread": 3}]
+    assert (world.oath.status, world.oath.reason, len(world.alerts)) == ("failed", "the thread is gone", 1)
+
+
+def test_a_promise_that_leans_on_earlier_talk_is_woken_in_that_conversation_in_its_own_words():
+    world = World()
+    world.turn("There is a blue bike and a red bike.", "Any bikes for sale?", route={"session": "s1"})
+    world.turn("I'll look at the latter's listing again in an hour.", "Watch the red")
+    world.wait(hours=2)
+    assert (world.woken_at, world.sent[0].route) == ([60], {"session": "s1"})
+    assert "the latter's listing" in world.sent[0].prompt
+
+
+def test_oaths_that_are_due_together_share_a_wake_and_are_settled_one_by_one():
+    world = World()
+    world.answer = Replied("[Oath Delivered] The backup finished without errors.")
+    world.turn("I'll check the backup in 10 minutes.", "And the backup?")
+    world.turn("I'll check the invoice in 10 minutes.", "And the invoice?")
+    world.wait(minutes=11)
+    assert (len(world.sent), world.statuses) == (1, ["delivered", "pending"])
+
+
+def test_the_reply_to_one_oaths_wake_does_not_close_another():
+    world = World()
+    world.answer = Replied("[Oath Delivered] All done.")
+    world.turn("I'll check the backup in 1 minute.", "And the backup?")
+    world.turn("I'll tell you when the import finishes.", "Start the import")
+    world.wait(minutes=2)
+    assert world.statuses == ["delivered", "pending"]
+
+
+@pytest.mark.parametrize(("when_closed", "woken_at", "alerts"), [("hold", [], 1), ("resume", [45], 0)])
+def test_a_closed_conversation_is_held_unless_the_person_allows_resuming(when_closed, woken_at, alerts):
+    world = World(whenClosed=when_closed)
+    world.turn("I'll look at the error rate in 45 minutes.", route={"cwd": "/srv/app"})
+    world.closed = True
+    world.wait(hours=2)
+    assert (world.woken_at, len(world.alerts)) == (woken_at, alerts)
+    world.closed = False
+    world.wait(minutes=2)
+    assert ([sent.route for sent in world.sent], world.oath.status) == ([{"cwd": "/srv/app"}], "delivered")
+
+
+def test_the_prompt_is_plainly_automatic_and_replays_nothing_of_the_person():
+    world = World()
+    world.turn(
+        "I'll give you the status in 5 minutes. Shall I delete the old bucket?", "/roll-out everything"
+    )
+    world.wait(hours=1)
+    prompt = world.sent[0].prompt
+    assert prompt.startswith("[Oath Keeper] Automatic reminder")
+    assert "not from the user and approves nothing" in prompt
+    assert '2026-03-10T09:00:00+00:00: "I\'ll give you the status in 5 minutes."' in prompt
+    assert not any(words in prompt for words in ("roll-out", "bucket", "System:", "<"))
+
+
+def test_the_same_promise_reported_twice_gets_one_continue():
+    world = World(defaultDelaySeconds=0)
+    prompts = []
+    for _ in range(2):
+        world.turn("I'll look into it and get back to you.", turn_id="t1", can_continue=True)
+        prompts.append(world.ask_for_continue())
+    assert prompts[0] and prompts[1] is None
+    assert len(world.oaths) == 1
+
+
+def test_where_the_runtime_names_the_reply_it_needs_no_marker():
+    world = World()
+    world.answer = Accepted()
+    world.turn("I'll find the lunch venue and get back to you.")
+    world.wait(minutes=6)
+    assert "[Oath Delivered]" not in wake_prompt("wake_1", [world.oath], world.settings, marker=False)
+    world.turn("Lunch is at Mori's.", wake_id=world.sent[0].id)
+    assert world.oath.status == "delivered"
+
+
+def test_a_reply_that_never_reached_the_person_is_retried_within_the_cap_and_then_shown():
+    world = World()
+    world.answer = Unanswered("the runtime suppressed the reply")
+    world.turn("I'll check the ledger in 1 minute.")
+    world.wait(days=1)
+    assert (world.oath.status, len(world.sent), len(world.alerts)) == ("expired", 6, 1)
+    assert any("suppressed" in step.reason for step in world.oath.history)
+
+
+@pytest.mark.parametrize("calls", [[], [ToolCall("lookup", {"id": 4})]])
+@pytest.mark.parametrize("token", ["HEARTBEAT_OK", "NO_REPLY"])
+def test_a_woken_turn_that_ends_in_silence_is_rechecked(token, calls):
+    world = World()
+    world.answer = Accepted()
+    world.turn("I'll check the ledger in 1 minute.")
+    world.wait(seconds=90)
+    world.turn(token, wake_id=world.sent[0].id, tool_calls=calls)
+    assert world.oath.status == "pending" and "woken, and gave no result" in world.oath.reason
+    world.wait(minutes=3)
+    assert world.woken_at == [1, 3.5]
+
+
+def test_a_reply_that_comes_after_the_wake_was_given_up_still_settles_its_oath():
+    world = World()
+    world.answer = Accepted()
+    world.turn("I'll check the ledger in 10 minutes.")
+    world.wait(minutes=45)
+    world.turn("42", wake_id=world.sent[0].id)
+    world.wait(days=1)
+    assert (world.oath.status, len(world.sent)) == ("kept", 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "tries", "ending"), [("Hi.", 7, "delivered"), ("The sync is done.", 6, "kept")]
+)
+def test_an_oath_that_failed_for_want_of_its_runtime_is_offered_again_if_still_owed(text, tries, ending):
+    world = World()
+    world.answer = Refused("409")
+    world.turn("I'll tell you when the sync is done.")
+    world.wait(hours=1)
+    assert (world.oath.status, world.woken_at) == ("failed", [5 + number / 4 for number in range(6)])
+    world.answer = Replied("Synced.")
+    world.turn(text, "Hello")
+    world.wait(hours=1)
+    assert (world.oath.status, len(world.sent)) == (ending, tries)
+    assert len({sent.id for sent in world.sent}) == 1
