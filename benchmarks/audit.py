@@ -40,10 +40,14 @@ def rows(tool_calls: int) -> Iterator[dict]:
         yield row("user", turn.user_text or "go on")
         for _ in range(chance.randint(0, 2 * tool_calls)):
             name, output = f"call-{next(numbers)}", SOURCE[: int(chance.expovariate(1 / 2000))]
-            yield row("assistant", [{"type": "tool_use", "id": name, "name": "Bash", "input": {"command": "ls"}}])
+            yield row(
+                "assistant", [{"type": "tool_use", "id": name, "name": "Bash", "input": {"command": "ls"}}]
+            )
             result = {"type": "tool_result", "tool_use_id": name, "content": output}
             yield row("user", [result], toolUseResult={"stdout": output})
-        report = (f"Changed line {next(numbers)} of the parser, which now reads the header first." for _ in range(6))
+        report = (
+            f"Changed line {next(numbers)} of the parser, which now reads the header first." for _ in range(6)
+        )
         yield row("assistant", [{"type": "text", "text": " ".join(report) + f"\n\n{turn.text}"}])
 
 
@@ -63,7 +67,9 @@ def main() -> None:
         started = time.monotonic()
         command = [sys.executable, "-m", "oathkeeper", "audit", "--json", scratch]
         environment = {"HOME": scratch, "OATHKEEPER_HOME": f"{scratch}/home"}
-        report = json.loads(subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+        report = json.loads(
+            subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout
+        )
         elapsed = time.monotonic() - started
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = usage.ru_utime + usage.ru_stime

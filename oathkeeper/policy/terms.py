@@ -13,15 +13,16 @@ _TOKEN = re.compile(
     r"|(?P<chinese>[\u4e00-\u9fff]+)|(?P<word>[^\W\d_\u4e00-\u9fff][^\W_\u4e00-\u9fff]*)(?:'[a-z]+)?"
 )
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ments?|ings?|ions?|ers?|ies|ied|ed|es|(?<![su])s)$")
-_ENDING = re.compile(r"(?<=...)(?:ate?|e|y)$|(?<=..(.))\1$")
+_ENDING = re.compile(r"(?<=...)(?:ate?|e|y)$")
+_DOUBLED = re.compile(r"(?<=..(.))\1$")
 
 
 def _stem(word: str) -> str:
-    return _ENDING.sub("", _SUFFIX.sub("", word))
+    return _DOUBLED.sub("", _ENDING.sub("", _SUFFIX.sub("", word)))
 
 
 _FUNCTION_WORDS = frozenset(words.FUNCTION_WORDS.split())
-_EMPTY_STEMS = frozenset(map(_stem, words.PROMISING_WORDS.split())) | {"runn", "sett", "gett"}
+_EMPTY_STEMS = frozenset(map(_stem, words.PROMISING_WORDS.split()))
 _SYNONYMS = {word: _stem(head) for head, rest in words.SYNONYMS.items() for word in rest.split()}
 
 

@@ -40,6 +40,7 @@ PROMISING_WORDS = """
     move news note notification notified notify nudge outcome parallel pending pick ping poll post progress
     promise put ready recheck remain remind reminder report rest result return run ran see send sent set
     settle share show stand start status take tell told touch try turn update wait watch work wrap write
+    say said use using used
 """
 CHINESE_FILLER = re.compile(
     "第一时间|一会儿?|分钟|小时|秒钟?|[今明后][天早晚]|[上中下]午|[早晚]上"
@@ -137,7 +138,7 @@ ENDED = _any(
     (?:is|are|'s|'re|now) (?:now |all |both |finally )?(?:ready|back|live|healthy|red|clean|over)
     (?:is|are|now) (?:now |all )?(?:passing|failing)
     (?:is|are|'s|'re) (?:now |all |both |finally )?(?:in|up|out|here|through)(?= *(?:$|[.,:;!(]|and|now))
-    all (?:good|clear|set|pass)
+    all (?:good|clear|set|pass)|(?<=s )pass|(?:passes|fails|succeeds)(?= *(?:$|[.,!]|now|with|on))
     """,
     "完成|完了|完毕|结束|成功|失败|通过|好了|搞定|到了|到账|到货|送达|签收|出来了|回复了|上线|就绪|恢复"
     "|已经?(?:确认|合并|部署|发布|批准|预订|修复|解决|回复|退)",
@@ -283,6 +284,9 @@ SERVICE = _any(
 )
 """Runs until it is killed, so its end brings nobody back."""
 ROUTINE = _any(r"daily|weekly|monthly|nightly|hourly|every|each (?:day|morning|evening)", "每[天日周月小]")
+ROUTINE_PROMPT = _any(
+    r"scheduled|cron|heartbeat|daily|weekly|hourly|every|briefing|digest", "定时|每[天日周]"
+)
 OUTSIDE = _any(
     r"repl(?:y|ies)|responds?|hear (?:back|from)|(?:gets?|writes?|calls?) back to (?:me|us)|approves?"
     r"|signs?|opens",

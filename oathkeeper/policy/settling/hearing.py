@@ -120,25 +120,28 @@ class Hearing:
     def _has_returned(self) -> bool:
         subject, heard = self.subject, self.heard | self.asked
         is_notice = self._is_notice()
-        if self.asked and not (is_notice or self.asked & subject.around or subject.is_named_in(self.heard)):
-            return False  # Some other job or message began the turn.
+        is_routine = not is_notice and words.ROUTINE_PROMPT.search(plain(self.prompt))
+        if is_routine and not (self.asked & subject.named or subject.is_named_in(self.heard)):
+            return False
         if heard & subject.named - WORKERS:
             return True
         if heard & self.rivals or not self.is_latest:
             return False
-        if subject.knows(heard) or len(heard & subject.around) >= 2:
+        if subject.knows(heard) or len(heard & subject.around - WORKERS) >= 2:
             return True
         if self.prompt:
             return is_notice and bool(heard & WORKERS and subject.around & WORKERS)
         opening = plain(self.said[0].text) if self.said else ""
         is_related = self.is_topic and bool(heard & subject.around)
-        return is_related or self._has_ended() or bool(words.COMING_BACK.search(opening))
+        return is_related or self.has_ended or bool(words.COMING_BACK.search(opening))
 
     def _is_notice(self) -> bool:
         """The turn began with word that some task had ended."""
         return bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
 
-    def _has_ended(self) -> bool:
+    @property
+    def has_ended(self) -> bool:
+        """Its background task is no longer reported."""
         own = self.oath.backing
         return own is not None and is_task(own) and all(task.id != own.id for task in self.turn.backing)
 
@@ -151,14 +154,14 @@ class Hearing:
         if len(own.id) > 3 and own.id in self.turn.user_text[:4000]:
             return True
         has_fired = own.fires_at <= self.turn.at + EARLY if own.fires_at else not is_task(own)
-        if not (has_fired or self._has_ended()) or self.subject.is_other(self.prompt):
+        if not (has_fired or self.has_ended) or self.subject.is_other(self.prompt):
             return False
         if any(name != own.id and len(name) > 3 and name in self.turn.user_text for name in self.claimed):
             return False
         if not self.prompt:
             return not self.is_early and (own.fires_at is not None or self.is_topic)
         about = terms(own.description) | self.subject.named
-        return bool(self.asked & about) or (self.is_topic and self._has_ended() and self._is_notice())
+        return bool(self.asked & about) or (self.is_topic and self.has_ended and self._is_notice())
 
     def _concerns(self, statement: Statement) -> bool:
         subject = self.subject

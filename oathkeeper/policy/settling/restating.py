@@ -23,7 +23,7 @@ def restates(hearing: Hearing, promise: Promise) -> bool:
         return not _moves_on(hearing, promise, new)
     if differ(old.text, promise.text) or subject.is_other(promise.text):
         return False
-    if not own:
+    if not own or (promise.condition and not new.awaited and subject.knows(own)):
         return _continues_it(hearing, new)
     shared = own & subject.named
     if is_reminder(old) or is_reminder(promise):

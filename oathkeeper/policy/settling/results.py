@@ -5,7 +5,7 @@ from oathkeeper.policy import words
 from oathkeeper.policy.settling.hearing import Floor, Hearing
 from oathkeeper.policy.statements import Says, Statement, edges, is_acknowledgement, outside
 from oathkeeper.policy.subject import awaits_several, is_reminder, parts
-from oathkeeper.policy.terms import numbered, plain
+from oathkeeper.policy.terms import numbered, plain, terms
 
 FULL_REPORT = 6
 """A message of this many clauses is more than a note of progress."""
@@ -58,7 +58,9 @@ def is_partial(hearing: Hearing, given: Statement) -> bool:
     is_several = awaits_several(promise) or not all(part & hearing.heard for part in parts(promise))
     if hearing.running:
         is_named = given.says is Says.ENDED and subject.is_named_in(given.terms)
-        return not (is_all and not is_several) and (is_several or not is_named)
+        others = hearing.running if hearing.has_ended else []
+        is_several |= any(terms(task.description) & subject.awaited for task in others)
+        return is_several or not (is_all or is_named)
     if is_all or hearing.oath.backing:
         return False
     return is_several and len(hearing.said) < FULL_REPORT
@@ -92,13 +94,11 @@ def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
     for statement in _saying(mine, Says.ENDED, Says.REPORT, Says.FACT):
         shared = statement.terms & subject.named
         if statement.says is not Says.FACT:
-            counts = is_sure or bool(shared) or subject.knows(statement.topic)
+            counts = is_sure or bool(shared or statement.topic & subject.around) or not statement.topic
         elif hearing.floor is Floor.ASKED:
             counts = is_lookup or statement.has_value or bool(words.ASSENT.match(plain(statement.text)))
         elif statement.has_value:
-            counts = is_sure or (
-                bool(statement.terms & subject.around) and (is_lookup or not hearing.running)
-            )
+            counts = is_sure or (bool(statement.terms & subject.around) and (is_lookup or hearing.has_ended))
         else:
             counts = is_report or bool(shared and (hearing.turn.automatic or (is_lookup and len(shared) > 1)))
         if counts:

@@ -85,7 +85,14 @@ def test_other_talk_leaves_the_oath_open(promise, user, text):
 
 
 @pytest.mark.parametrize(
-    "user", ["never mind", "Forget it, thanks.", "No need to tell me about the build.", "cancel that", "算了，不用了"]
+    "user",
+    [
+        "never mind",
+        "Forget it, thanks.",
+        "No need to tell me about the build.",
+        "cancel that",
+        "算了，不用了",
+    ],
 )
 def test_the_person_can_call_it_off(user):
     world = after(BUILD, "Okay.", user)
@@ -106,7 +113,11 @@ def test_no_need_after_an_offer_declines_the_offer():
 def test_a_run_of_progress_notes_is_one_oath_and_the_report_closes_it(fields):
     world = World()
     world.turn("Six scanners are running. I'll summarise once they finish.")
-    for note in ("2 of 6 done, waiting on the rest.", "Waiting on 3 more.", "5 of 6 done. Waiting on the last one."):
+    for note in (
+        "2 of 6 done, waiting on the rest.",
+        "Waiting on 3 more.",
+        "5 of 6 done. Waiting on the last one.",
+    ):
         world.wait(minutes=4)
         world.turn(note, **fields)
     assert world.statuses == ["pending"]
@@ -127,7 +138,7 @@ def test_a_run_of_progress_notes_is_one_oath_and_the_report_closes_it(fields):
         ("I'll review PR 71 in an hour.", "I'll review PR 72 in an hour.", 2),
         ("I'll check the web logs in an hour.", "I'll check the mail logs in an hour.", 2),
         ("I'll remind you to stretch at 11am.", "I'll remind you to stretch at 3pm.", 2),
-        ("Backup started. I'll say when it's done.", "Upload started. I'll say when it's done.", 2),
+        ("Backup started. I'll ping you when it's done.", "Upload started. I'll ping you when it's done.", 2),
     ],
 )
 def test_a_promise_said_again_is_one_oath_and_another_promise_is_two(first, second, oaths):
@@ -142,7 +153,9 @@ def test_the_same_vague_words_for_two_requests_are_two_oaths():
 
 
 def test_a_reminder_can_be_moved():
-    world = after("I'll remind you to stretch at 11am.", "I'll remind you to stretch at 3pm.", "make it 3pm instead")
+    world = after(
+        "I'll remind you to stretch at 11am.", "I'll remind you to stretch at 3pm.", "make it 3pm instead"
+    )
     assert world.oath.due_at.hour == 15
 
 
@@ -150,7 +163,9 @@ def test_a_result_for_one_of_several_tasks_does_not_close_the_oath():
     world = World()
     tasks = [Backing(id=f"task-{name}", description=f"search {name}") for name in ("north", "south")]
     world.turn("I'll compare them when the searches finish.", backing=tasks)
-    world.turn("The north search finished with 4 hits.", "task-north completed", automatic=True, backing=tasks[1:])
+    world.turn(
+        "The north search finished with 4 hits.", "task-north completed", automatic=True, backing=tasks[1:]
+    )
     assert (world.oath.status, world.oath.backing.id) == ("pending", "task-south")
 
 
@@ -223,7 +238,9 @@ def test_the_labelled_conversations_meet_their_targets():
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.text(), st.text(), st.dictionaries(st.sampled_from(["at", "every", "delay", "job"]), st.text("0m9:-T")))
+@given(
+    st.text(), st.text(), st.dictionaries(st.sampled_from(["at", "every", "delay", "job"]), st.text("0m9:-T"))
+)
 def test_no_text_or_argument_breaks_settling(text, user, arguments):
     world = after(BUILD, text, f"forget {user}", tool_calls=[ToolCall("cron", arguments)])
     assert world.oaths[0].history
