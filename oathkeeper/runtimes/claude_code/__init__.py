@@ -1,0 +1,142 @@
+"""Claude Code: its hooks report turns, and its mailbox wakes it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from oathkeeper.events import Accepted, Event, Outcome, Refused, Replied, TurnStarted, Unconfirmed
+from oathkeeper.model import Controls, Conversation, Key, Route
+from oathkeeper.runtimes import hooked, programs
+from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
+from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
+from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, Letter, Mailbox, mailbox_file, watch_request
+from oathkeeper.runtimes.hooked import Hooked, Payload
+from oathkeeper.runtimes.tail import MISFIT
+from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.text import parse_json
+
+MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
+"""Permission modes, from the one that allows least."""
+
+
+class ClaudeCode(Hooked):
+    name = installing.NAME
+    program = "claude"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._mailbox = Mailbox(mailbox_file(host.home), host.stopping)
+
+    def read(self, raw: RawEvent) -> list[Event]:
+        events = super().read(raw)
+        if events and raw.payload["hook_event_name"] in ("UserPromptSubmit", "SessionEnd"):
+            self._mailbox.withdraw(events[0].key.conversation_id, "the session is no longer idle")
+        return events
+
+    def route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
+        pid = raw.variables.get("CLAUDE_PID", "")
+        return {
+            # The payload's directory follows the agent's `cd`.
+            "directory": raw.variables.get("CLAUDE_PROJECT_DIR") or known["directory"],
+            "mode": payload.permission_mode or known.get("mode"),
+            "pid": int(pid) if pid.isdecimal() else None,
+        }
+
+    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
+        calls = work.tool_calls(transcript, payload.prompt_id, raw.at)
+        return {"backing": work.backing(raw.payload), "tool_calls": calls}
+
+    def respond(self, raw: RawEvent, answer: Answer) -> Response:
+        payload = Payload.model_validate(raw.payload)
+        match None if payload.agent_id else payload.hook_event_name:
+            case "SessionStart" | "CwdChanged":
+                return hooked.output(watch_request(self.host.home, payload.hook_event_name), None)
+            case "FileChanged" if str(raw.payload.get("file_path")).endswith(mailbox_file(self.host.home).name):
+                if letter := self._mailbox.collect(payload.session_id, self._is_wanted):
+                    return Response("", letter.delivery.prompt, WAKE_STATUS, self._handover(letter))
+            case "Stop":
+                may_collect = not (answer.prompt or payload.stop_hook_active)
+                if may_collect and (letter := self._mailbox.collect(payload.session_id, self._is_wanted)):
+                    response = _continuing(letter.delivery.prompt, answer.notice)
+                    return replace(response, on_handover=self._handover(letter, continues=True))
+                return _continuing(answer.prompt, answer.notice)
+        return Response()
+
+    def presence(self, conversation: Conversation, route: Route) -> Presence:
+        return sessions.presence(conversation)
+
+    def wake(self, delivery: Delivery) -> Outcome:
+        if not delivery.closed:
+            return self._mailbox.send(delivery)
+        route, session = delivery.conversation.route, delivery.conversation.key.conversation_id
+        listed = sessions.live(route)
+        if listed is None or any(each.get("sessionId") == session for each in listed):
+            return Refused("`claude agents --json` did not confirm that the conversation is closed")
+        command = _resume_command(session, hooked.lower(MODES, delivery, "mode", "default"), delivery.prompt)
+        done = self.resume(delivery, command, sessions.variables(route))
+        return Replied(_reply(done)) if isinstance(done, programs.Finished) else done
+
+    def receipt(self, delivery: Delivery) -> Outcome | None:
+        return Accepted() if hooked.has_arrived(delivery) else None
+
+    def caller(self, metadata: Mapping[str, Any]) -> Key | None:
+        # The variable is that of the server's start, and stale after /clear.
+        parents = (each.get("sessionId") for each in sessions.live({}) or () if each.get("pid") == os.getppid())
+        session = next(parents, None) or os.environ.get("CLAUDE_CODE_SESSION_ID")
+        return self.key(str(session)) if session else None
+
+    def transcript_paths(self) -> list[Path]:
+        return [sessions.folder() / "projects"]
+
+    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
+        return transcript.replay(path, unreadable)
+
+    def install(self) -> Plan:
+        return installing.install(self.host.home)
+
+    def uninstall(self) -> Plan:
+        return installing.uninstall(self.host.home)
+
+    def check(self) -> list[Check]:
+        trial = _resume_command(hooked.NO_CONVERSATION, "default", "A test by oathkeeper doctor.")
+        return installing.check(self.host.home, trial if self.host.settings().when_closed == "resume" else None)
+
+    def _is_wanted(self, delivery: Delivery) -> bool:
+        """The person may have cancelled or paused while the wake lay in the mailbox."""
+        latest = self.host.store.get(Conversation, delivery.conversation.name)
+        controls = self.host.store.get(Controls, Controls.NAME)
+        is_current = latest and latest.wake and latest.wake.id == delivery.wake.id
+        return bool(is_current) and not (controls and controls.paused)
+
+    def _handover(self, letter: Letter, *, continues: bool = False) -> Callable[[bool], None]:
+        def on_handover(acknowledged: bool) -> None:
+            # A hook that ran out of time after printing still wakes the session.
+            lost = Unconfirmed("the hook did not confirm that it had passed the wake on")
+            letter.outcome.set_result(Accepted() if acknowledged else lost)
+            if acknowledged and continues:  # No prompt hook fires for a continuation.
+                key, wake = letter.delivery.conversation.key, letter.delivery.wake.id
+                self.host.submit(TurnStarted(key=key, at=datetime.now(UTC), id=wake, wake_id=wake))
+
+        return on_handover
+
+
+def _continuing(prompt: str | None, notice: str | None) -> Response:
+    # `"decision": "block"` would continue too, but the person would be shown an error.
+    fields = {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": prompt}} if prompt else {}
+    return hooked.output(fields, notice)
+
+
+def _resume_command(session: str, mode: str, prompt: str) -> list[str]:
+    return ["claude", "-p", "--resume", session, "--permission-mode", mode, "--output-format", "json", prompt]
+
+
+def _reply(done: programs.Finished) -> str:
+    with suppress(*MISFIT):
+        printed = parse_json(done.stdout.encode())
+        result = printed[-1] if isinstance(printed, list) else printed  # A list, with the `verbose` setting.
+        return "" if result.get("is_error") else str(result["result"] or "")
+    return ""

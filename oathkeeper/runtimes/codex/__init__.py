@@ -1,0 +1,153 @@
+"""Codex: its hooks report turns, and `codex queue` wakes it."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from oathkeeper.errors import StoreUnavailable
+from oathkeeper.events import Accepted, Event, Opened, Outcome, Refused, Replied, Unconfirmed
+from oathkeeper.model import Conversation, Key, Route
+from oathkeeper.runtimes import hooked, programs
+from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
+from oathkeeper.runtimes.codex import app_server, installing, threads, transcript
+from oathkeeper.runtimes.codex.departures import Departures
+from oathkeeper.runtimes.codex.threads import Turn
+from oathkeeper.runtimes.hooked import Hooked, Payload, transcript_of
+from oathkeeper.runtimes.tail import MISFIT
+from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.text import parse_json
+
+SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
+"""From the one that allows least."""
+
+
+class Codex(Hooked):
+    name = installing.NAME
+    program = "codex"
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._departures = Departures()
+        self._closed: dict[Key, Route] = {}
+
+    def route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
+        self._departures.follow(threads.folder(known))
+        sandbox = threads.sandbox(transcript_of(known), raw.at) or known.get("sandbox")
+        return {"directory": payload.cwd or known["directory"], "sandbox": sandbox}
+
+    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
+        return {"tool_calls": threads.tool_calls(transcript, raw.at)}
+
+    def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
+        folder, active_at = threads.folder(conversation.route), _active_at(conversation)
+        is_stated = super().was_reset(raw, payload, conversation)
+        return is_stated or self._departures.was_reset(folder, active_at, raw.at.timestamp())
+
+    def respond(self, raw: RawEvent, answer: Answer) -> Response:
+        return hooked.output({"decision": "block", "reason": answer.prompt} if answer.prompt else {}, answer.notice)
+
+    def watch(self) -> None:
+        """No hook fires when a thread is reopened, until its first prompt."""
+        while not self.host.stopping.wait(1):
+            self._departures.look()
+            for key, route in list(self._closed.items()):
+                if threads.is_loaded(route, key.conversation_id):
+                    with suppress(StoreUnavailable):
+                        self._closed.pop(key, None)
+                        self.host.submit(Opened(key=key, at=datetime.now(UTC), id=os.urandom(8).hex()))
+
+    def presence(self, conversation: Conversation, route: Route) -> Presence:
+        latest, thread = conversation.route, conversation.key.conversation_id
+        folder, is_loaded = threads.folder(latest), threads.is_loaded(latest, thread)
+        has_ended = latest.get("is_open") is False
+        if not has_ended and self._departures.may_have_left(folder, _active_at(conversation)):
+            return Presence.BUSY
+        if is_loaded is False or (is_loaded is None and has_ended):
+            self._closed[conversation.key] = latest
+            return Presence.CLOSED
+        turn = threads.last_turn(transcript_of(latest))
+        if turn == Turn.RUNNING:
+            return Presence.BUSY
+        is_stuck = turn == Turn.INTERRUPTED and not app_server.is_hosted(folder, thread)
+        return Presence.PASSIVE if is_stuck or not self.is_present() else Presence.IDLE
+
+    def wake(self, delivery: Delivery) -> Outcome:
+        route, thread = delivery.conversation.route, delivery.conversation.key.conversation_id
+        if delivery.closed:
+            self._closed.pop(delivery.conversation.key, None)
+            # Left to itself, a resumed thread keeps the sandbox of its latest turn.
+            sandbox = hooked.lower(SANDBOXES, delivery, "sandbox", SANDBOXES[0])
+            is_same = route.get("sandbox") in (sandbox, delivery.wake.route.get("sandbox"))
+            command = _resume_command(thread, None if is_same else sandbox, delivery.prompt)
+            resumed = self.resume(delivery, command, threads.variables(route))
+            return Replied(_reply(resumed)) if isinstance(resumed, programs.Finished) else resumed
+        done = programs.run(_queue_command(thread, delivery.prompt), threads.variables(route), delivery.timeout)
+        if done.status is None or done.status < 0:
+            return Unconfirmed("`codex queue` did not finish")
+        return self._queued(delivery) if done.status == 0 else Refused(f"`codex queue`: {done.complaint}")
+
+    def receipt(self, delivery: Delivery) -> Outcome | None:
+        """Two copies of a message would both run, so only a queue that we could read counts as empty."""
+        if hooked.has_arrived(delivery):
+            return Accepted()
+        try:
+            with app_server.private(threads.variables(delivery.conversation.route)) as codex:
+                is_queued = codex.queued(delivery.conversation.key.conversation_id, hooked.opening(delivery))
+        except app_server.NoAnswer as error:
+            return Unconfirmed(f"Codex's queue could not be read: {error}")
+        return self._queued(delivery) if is_queued or hooked.has_arrived(delivery) else None
+
+    def caller(self, metadata: Mapping[str, Any]) -> Key | None:
+        thread = metadata.get("threadId")
+        return self.key(thread) if thread and isinstance(thread, str) else None
+
+    def transcript_paths(self) -> list[Path]:
+        return [threads.folder() / "sessions"]
+
+    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
+        return transcript.replay(path, unreadable)
+
+    def install(self) -> Plan:
+        return installing.install(self.host.home)
+
+    def uninstall(self) -> Plan:
+        return installing.uninstall(self.host.home)
+
+    def check(self) -> list[Check]:
+        thread, prompt = hooked.NO_CONVERSATION, "A test by oathkeeper doctor."
+        may_resume = self.host.settings().when_closed == "resume"
+        trial_resume = _resume_command(thread, SANDBOXES[0], prompt) if may_resume else None
+        return installing.check(self.host.home, _queue_command(thread, prompt), trial_resume)
+
+    def _queued(self, delivery: Delivery) -> Accepted:
+        """Starts our message, and no other, if an interrupt has paused the queue."""
+        route, thread = delivery.conversation.route, delivery.conversation.key.conversation_id
+        if threads.last_turn(transcript_of(route)) == Turn.INTERRUPTED:
+            with suppress(app_server.NoAnswer), app_server.shared(threads.folder(route)) as codex:
+                if message := codex.queued(thread, hooked.opening(delivery)):
+                    codex.ask("thread/queue/start", threadId=thread, queuedSubmissionId=message)
+        return Accepted()
+
+
+def _active_at(conversation: Conversation) -> float:
+    return conversation.heard_at.timestamp() if conversation.heard_at else 0
+
+
+def _queue_command(thread: str, prompt: str) -> list[str]:
+    return ["codex", "queue", "--thread", thread, "--message", prompt]
+
+
+def _resume_command(thread: str, sandbox: str | None, prompt: str) -> list[str]:
+    limit = ["--sandbox", sandbox] if sandbox else []
+    return ["codex", "exec", *limit, "resume", "--json", "--skip-git-repo-check", thread, prompt]
+
+
+def _reply(done: programs.Finished) -> str:
+    for line in reversed(done.stdout.split("\n")):
+        with suppress(*MISFIT):
+            if (item := parse_json(line.encode())["item"])["type"] == "agent_message":
+                return str(item["text"])
+    return ""

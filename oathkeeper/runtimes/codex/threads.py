@@ -1,0 +1,95 @@
+"""What Codex's files say of a thread: whether it is loaded, how its last turn stands, and what it called."""
+
+import fcntl
+import os
+import time
+from contextlib import suppress
+from datetime import datetime
+from enum import Enum, auto
+from pathlib import Path
+
+from oathkeeper.events import ToolCall
+from oathkeeper.model import Route
+from oathkeeper.runtimes import programs, tail
+from oathkeeper.runtimes.hooked import transcript_of
+from oathkeeper.runtimes.tail import MISFIT
+
+BUSY_LAPSE_SECONDS = 600
+
+
+class Turn(Enum):
+    RUNNING = auto()
+    ENDED = auto()
+    INTERRUPTED = auto()
+    """Codex has paused the thread's queue, until another turn ends."""
+
+
+def folder(route: Route | None = None) -> Path:
+    """CODEX_HOME: that conversation's, or else this environment's."""
+    match transcript_of(route or {}).parts:
+        case [*parts, "sessions", _, _, _, _] if Path(*parts).is_dir():
+            return Path(*parts)
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def variables(route: Route) -> programs.Variables:
+    return {} if folder(route) == folder() else {"CODEX_HOME": str(folder(route))}
+
+
+def is_loaded(route: Route, thread: str) -> bool | None:
+    """Whether a process holds the thread's writer lock. None where there are no such locks to look at."""
+    locks = folder(route) / "thread-writer-locks"
+    try:
+        with (locks / ".coordination.lock").open("rb") as coordination:
+            # Codex takes this first too, so it never finds our probe on a thread that it is opening.
+            _lock_soon(coordination.fileno())
+            with suppress(FileNotFoundError), (locks / f"{thread}.lock").open("rb") as writer:
+                fcntl.flock(writer, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return False
+    except BlockingIOError:
+        return True
+    except OSError:
+        return None
+
+
+def last_turn(transcript: Path) -> Turn:
+    turn = Turn.RUNNING
+    for row in tail.rows(transcript):
+        with suppress(*MISFIT):
+            if (kind := row["payload"]["type"]) in ("task_started", "task_complete", "turn_aborted"):
+                turn = {"task_complete": Turn.ENDED, "turn_aborted": Turn.INTERRUPTED}.get(kind, turn)
+                break
+    # A killed process leaves its turn open. To be wrong here is safe: a queued message waits for a turn.
+    has_lapsed = time.time() - tail.changed_at(transcript) > BUSY_LAPSE_SECONDS
+    return Turn.ENDED if turn == Turn.RUNNING and has_lapsed else turn
+
+
+def sandbox(transcript: Path, before: datetime) -> str | None:
+    """The hook's own `permission_mode` is the same whatever the sandbox."""
+    for row in tail.rows(transcript, before=before):
+        with suppress(*MISFIT):
+            if row["type"] == "turn_context":
+                return str(row["payload"]["sandbox_policy"]["type"])
+    return None
+
+
+def tool_calls(transcript: Path, ended_at: datetime) -> list[ToolCall]:
+    """The turn's calls to MCP tools, which may send or schedule. No built-in tool brings the agent back."""
+    calls = []
+    for row in tail.rows(transcript, before=ended_at):
+        with suppress(*MISFIT):
+            payload = row["payload"]
+            if payload["type"] == "task_started" or "<hook_prompt" in str(payload.get("content"))[:100]:
+                break
+            if payload["type"] == "item_completed" and (item := payload["item"])["type"] == "McpToolCall":
+                name, arguments = f"mcp__{item['server']}__{item['tool']}", dict(item["arguments"] or {})
+                calls.append(ToolCall(name, arguments, item["status"] == "completed", item["id"]))
+    return calls[::-1]
+
+
+def _lock_soon(descriptor: int) -> None:
+    for _ in range(100):
+        with suppress(BlockingIOError):
+            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.01)
+    raise TimeoutError

@@ -1,0 +1,183 @@
+"""What Claude Code and Codex have in common: the same hook protocol, and a headless way to resume."""
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from oathkeeper.events import (
+    Closed,
+    Event,
+    Opened,
+    Outcome,
+    Refused,
+    Reset,
+    TurnEnded,
+    TurnStarted,
+    Unanswered,
+    Unconfirmed,
+    Undeliverable,
+)
+from oathkeeper.model import PROMPT_MARKER, Conversation, Key, Route, digest
+from oathkeeper.runtimes import programs, tail
+from oathkeeper.runtimes.base import Delivery, RawEvent, Response, Runtime
+
+NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
+"""For trying a wake's command line without waking anything."""
+NOTIFICATIONS = ("<task-notification>", "<subagent_notification>")
+TURN_STARTS = ("SessionStart", "UserPromptSubmit")
+CUT_SHORT = ("StopFailure", "Interrupt")
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+    hook_event_name: str
+    # It becomes an argument and part of a file name, so it may not look like an option or a path.
+    session_id: Annotated[str, Field(pattern=r"^\w[\w.:-]*$", max_length=200)]
+    agent_id: str | None = None
+    """Set only inside a sub-agent."""
+    cwd: str | None = None
+    transcript_path: str | None = None
+    permission_mode: str | None = None
+    prompt_id: str | None = None
+    turn_id: str | None = None
+    prompt: str | None = None
+    last_assistant_message: str | None = None
+    stop_hook_active: bool | None = None
+    reason: str | None = None
+
+
+class Hooked(Runtime):
+    """The route holds `directory`, `transcript`, and `is_open` as far as the hooks have told."""
+
+    program: ClassVar[str]
+    reports_busy = True
+
+    def route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
+        """What this runtime adds to the route."""
+        raise NotImplementedError
+
+    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
+        """The `backing` and `tool_calls` of a turn that has ended."""
+        raise NotImplementedError
+
+    def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
+        """Whether a session ended because the person cleared it."""
+        return payload.reason == "clear"
+
+    def read(self, raw: RawEvent) -> list[Event]:
+        payload = Payload.model_validate(raw.payload)
+        name = payload.hook_event_name
+        if payload.agent_id or name not in (*TURN_STARTS, *CUT_SHORT, "Stop", "SessionEnd"):
+            return []
+        key = self.key(payload.session_id)
+        conversation = self.host.store.get(Conversation, key.name) or Conversation(key=key)
+        route = self._next_route(raw, payload, conversation.route)
+        title = Path(str(route["directory"])).name
+        stamp: dict[str, Any] = {"key": key, "at": raw.at, "id": raw.id, "route": route, "title": title}
+        cut_short = TurnEnded(**stamp, text="", interrupted=True)
+        if name == "SessionStart":
+            return [Opened(**stamp)]
+        if name == "UserPromptSubmit":
+            return [TurnStarted(**stamp, user_text=_unwrapped(payload.prompt or "") or "…")]
+        if name in CUT_SHORT:
+            return [cut_short]
+        if name == "SessionEnd":
+            if self.was_reset(raw, payload, conversation):
+                return [Reset(**stamp), Closed(**stamp)]
+            is_in_turn = conversation.request or (conversation.wake and conversation.wake.answers_next)
+            return [cut_short, Closed(**stamp)] if is_in_turn else [Closed(**stamp)]
+        text, turn = payload.last_assistant_message or "", payload.turn_id or payload.prompt_id
+        ended = TurnEnded(
+            **stamp,
+            text=text,
+            # A turn that a hook has continued ends a second time under the same id.
+            turn_id=turn and digest(turn, bool(payload.stop_hook_active), text),
+            automatic=conversation.request.startswith(NOTIFICATIONS),
+            # Codex has no cap on continuations, so one never follows another.
+            can_continue=not payload.stop_hook_active,
+            **self.work(raw, payload, transcript_of(route)),
+        )
+        return [ended]
+
+    def key(self, session: str) -> Key:
+        return Key(self.name, "", session)
+
+    def is_same_chat(self, route: Route, latest: Route) -> bool:
+        return True
+
+    def is_present(self) -> bool:
+        return shutil.which(self.program) is not None
+
+    def resume(
+        self, delivery: Delivery, command: Sequence[str], variables: programs.Variables
+    ) -> programs.Finished | Outcome:
+        """Runs a closed conversation in its own directory. An `Outcome` says why it gave no reply."""
+        directory = str(delivery.wake.route.get("directory"))
+        if not os.path.isdir(directory):
+            return Undeliverable(f"its directory, {directory}, is gone")
+        transcript = transcript_of(delivery.conversation.route)
+        accepted_at, last_change = time.monotonic() + delivery.timeout, 0.0
+
+        def keep_waiting() -> bool:
+            nonlocal last_change
+            if time.monotonic() > accepted_at and last_change != tail.changed_at(transcript):
+                last_change = tail.changed_at(transcript)
+                delivery.heard()
+            return not self.host.stopping.is_set()
+
+        variables = {**variables, "OATHKEEPER_WAKE": delivery.wake.id}
+        done = programs.attend(command, variables, directory, keep_waiting)
+        if done.status is None:
+            return Unconfirmed("the daemon stopped while the conversation was being resumed")
+        if done.status == 0:
+            return done
+        if has_arrived(delivery):
+            return Unanswered("its turn ended on an error")
+        return Refused(f"{self.program} did not resume the conversation: {done.complaint}")
+
+    def _next_route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
+        """No one payload has all of it."""
+        is_open = {"SessionStart": True, "SessionEnd": False}.get(payload.hook_event_name)
+        route: Route = {
+            **known,
+            "directory": known.get("directory") or payload.cwd or "",
+            "transcript": payload.transcript_path or known.get("transcript") or "",
+            "is_open": (known.get("is_open") or None) if is_open is None else is_open,
+        }
+        return route | self.route(raw, payload, route)
+
+
+def transcript_of(route: Route) -> Path:
+    return Path(str(route.get("transcript") or ""))
+
+
+def opening(delivery: Delivery) -> str:
+    """The prompt up to its wake's id. The id alone is no receipt: `list_oaths` shows it too."""
+    return "".join(delivery.prompt.partition(delivery.wake.id)[:2])
+
+
+def has_arrived(delivery: Delivery) -> bool:
+    return tail.holds(transcript_of(delivery.conversation.route), opening(delivery))
+
+
+def lower(ranks: Sequence[str], delivery: Delivery, field: str, unknown: str) -> str:
+    """Of a permission as it was at the promise and as it was last seen, the one that allows less."""
+    seen = [str(route.get(field)) for route in (delivery.wake.route, delivery.conversation.route)]
+    return min((each if each in ranks else unknown for each in seen), key=ranks.index)
+
+
+def output(fields: dict[str, Any], notice: str | None) -> Response:
+    return Response(json.dumps({**fields, "systemMessage": notice} if notice else fields))
+
+
+def _unwrapped(prompt: str) -> str:
+    """Only the start of a prompt is stored, and a wrapper would push a wake's id out of it."""
+    is_wake = prompt.startswith(NOTIFICATIONS) and PROMPT_MARKER in prompt
+    return prompt[prompt.index(PROMPT_MARKER) :] if is_wake else prompt

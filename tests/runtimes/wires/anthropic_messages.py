@@ -1,0 +1,55 @@
+"""Anthropic's Messages API."""
+
+import json
+import uuid
+
+from tests.runtimes.script import Call, Message, Request
+from tests.runtimes.wires import event_stream, texts
+
+PATH = "/v1/messages"
+USAGE = {"input_tokens": 10, "output_tokens": 5}
+
+
+def read(body):
+    messages = []
+    for message in body["messages"]:
+        content = message["content"]
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        if message["role"] == "assistant":
+            if all(block["type"] != "tool_use" for block in blocks):
+                messages.append(Message("assistant", "\n".join(texts(blocks))))
+            continue
+        # What a hook adds to a turn comes in a `system` message, and counts as its prompt here.
+        for block in blocks:
+            if block["type"] == "tool_result":
+                messages.append(Message("tool", "\n".join(texts(block.get("content")))))
+            elif block["type"] == "text":
+                messages.append(Message("user", block["text"]))
+    return Request(messages, [tool["name"] for tool in body.get("tools") or ()], body)
+
+
+def write(step, request):
+    if isinstance(step, Call):
+        block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": step.name, "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
+    else:
+        block = {"type": "text", "text": ""}
+        delta, stop = {"type": "text_delta", "text": step.text}, "end_turn"
+    message = {
+        "id": f"msg_{uuid.uuid4().hex}",
+        "type": "message",
+        "role": "assistant",
+        "model": request.body["model"],
+        "content": [],
+        "usage": USAGE,
+    }
+    return event_stream(
+        [
+            {"type": "message_start", "message": message},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": USAGE},
+            {"type": "message_stop"},
+        ]
+    )

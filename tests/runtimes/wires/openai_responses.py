@@ -1,0 +1,43 @@
+"""OpenAI's Responses API."""
+
+import json
+import uuid
+
+from tests.runtimes.script import Call, Message, Request
+from tests.runtimes.wires import event_stream, texts
+
+PATH = "/v1/responses"
+USAGE = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+
+
+def read(body):
+    messages = []
+    for item in body["input"]:
+        if item.get("type") == "function_call_output":
+            messages.append(Message("tool", "\n".join(texts(item["output"]))))
+        elif item.get("role") in ("user", "assistant"):
+            messages.append(Message(item["role"], "\n".join(texts(item["content"]))))
+    return Request(messages, [tool.get("name", tool["type"]) for tool in body.get("tools") or ()], body)
+
+
+def write(step, request):
+    name = uuid.uuid4().hex
+    if isinstance(step, Call):
+        item = {
+            "type": "function_call",
+            "call_id": f"call_{name}",
+            "name": step.name,
+            "arguments": json.dumps(step.arguments),
+        }
+        if step.namespace:
+            item["namespace"] = step.namespace
+    else:
+        content = [{"type": "output_text", "text": step.text}]
+        item = {"type": "message", "role": "assistant", "id": f"msg_{name}", "content": content}
+    return event_stream(
+        [
+            {"type": "response.created", "response": {"id": f"resp_{name}"}},
+            {"type": "response.output_item.done", "item": item},
+            {"type": "response.completed", "response": {"id": f"resp_{name}", "usage": USAGE}},
+        ]
+    )
