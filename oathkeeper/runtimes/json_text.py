@@ -24,7 +24,9 @@ def load(text: str) -> dict[str, Any]:
     try:
         document = json.loads(text.removeprefix("\ufeff")) if text.strip("\ufeff \t\r\n") else {}
     except json.JSONDecodeError as error:
-        raise ValueError(f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg})") from None
+        raise ValueError(
+            f"line {error.lineno}, column {error.colno} is not valid JSON ({error.msg})"
+        ) from None
     if not isinstance(document, dict):
         raise ValueError("it does not hold a JSON object")
     return document

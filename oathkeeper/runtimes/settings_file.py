@@ -48,7 +48,11 @@ class SettingsFile:
         try:
             return self.has_ours()
         except OathkeeperError:
-            return os.access(self.path, os.R_OK) and self.path.is_file() and b"oathkeeper" in self.path.read_bytes()
+            return (
+                os.access(self.path, os.R_OK)
+                and self.path.is_file()
+                and b"oathkeeper" in self.path.read_bytes()
+            )
 
     def read(self, parse: Callable[[str], T]) -> T:
         return self._apply(parse, self._text())
@@ -60,7 +64,9 @@ class SettingsFile:
             finding = f"{self.path} lacks {self.entries}, or has another installation's."
         except OathkeeperError as error:
             finding = str(error)
-        return Check(subject, "error" if is_vital else "warning", finding, f"Run `oathkeeper install {runtime}`.")
+        return Check(
+            subject, "error" if is_vital else "warning", finding, f"Run `oathkeeper install {runtime}`."
+        )
 
     # Each reads the file anew: its runtime may have written it while the person was being asked.
 
@@ -92,9 +98,14 @@ class SettingsFile:
         """An empty file, or an empty `"hooks": {}`, cannot be told later from one that we made."""
         self._note.unlink(missing_ok=True)
         if self.path.exists() and (before != removed or before.strip() in ("", "{}")):
-            start = len(os.path.commonprefix([before, removed]))
-            shared_end = len(os.path.commonprefix([before[start:][::-1], removed[start:][::-1]]))
-            note = [digest(removed), start, len(removed) - shared_end, before[start : len(before) - shared_end]]
+            start = _shared(before, removed)
+            shared_end = _shared(before[start:][::-1], removed[start:][::-1])
+            note = [
+                digest(removed),
+                start,
+                len(removed) - shared_end,
+                before[start : len(before) - shared_end],
+            ]
             write_atomically(self._note, json.dumps(note).encode())
 
     def _text(self) -> str:
@@ -103,7 +114,9 @@ class SettingsFile:
         except FileNotFoundError:
             return ""
         except UnicodeDecodeError:
-            raise OathkeeperError(f"{self.path} was left as it is: it is not UTF-8; save it as UTF-8.") from None
+            raise OathkeeperError(
+                f"{self.path} was left as it is: it is not UTF-8; save it as UTF-8."
+            ) from None
         except OSError as error:
             raise OathkeeperError(f"{self.path} cannot be read: {error.strerror}.") from None
 
@@ -111,8 +124,16 @@ class SettingsFile:
         try:
             return function(text)
         except (ValueError, RecursionError) as error:
-            raise OathkeeperError(f"{self.path} was left as it is: {error}; fix that and try again.") from None
+            raise OathkeeperError(
+                f"{self.path} was left as it is: {error}; fix that and try again."
+            ) from None
 
     def _write(self, text: str) -> None:
         for change in write_file(self.path, text, self.entries):
             change.apply()
+
+
+def _shared(one: str, other: str) -> int:
+    """How many characters they begin with in common."""
+    shortest = min(len(one), len(other))
+    return next((index for index in range(shortest) if one[index] != other[index]), shortest)

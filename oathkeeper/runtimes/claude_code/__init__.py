@@ -15,8 +15,8 @@ from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent,
 from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, Letter, Mailbox, mailbox_file, watch_request
 from oathkeeper.runtimes.hooked import Hooked, Payload
-from oathkeeper.runtimes.tail import MISFIT
 from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.runtimes.tail import MISFIT
 from oathkeeper.text import parse_json
 
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
@@ -55,7 +55,9 @@ class ClaudeCode(Hooked):
         match None if payload.agent_id else payload.hook_event_name:
             case "SessionStart" | "CwdChanged":
                 return hooked.output(watch_request(self.host.home, payload.hook_event_name), None)
-            case "FileChanged" if str(raw.payload.get("file_path")).endswith(mailbox_file(self.host.home).name):
+            case "FileChanged" if str(raw.payload.get("file_path")).endswith(
+                mailbox_file(self.host.home).name
+            ):
                 if letter := self._mailbox.collect(payload.session_id, self._is_wanted):
                     return Response("", letter.delivery.prompt, WAKE_STATUS, self._handover(letter))
             case "Stop":
@@ -85,7 +87,9 @@ class ClaudeCode(Hooked):
 
     def caller(self, metadata: Mapping[str, Any]) -> Key | None:
         # The variable is that of the server's start, and stale after /clear.
-        parents = (each.get("sessionId") for each in sessions.live({}) or () if each.get("pid") == os.getppid())
+        parents = (
+            each.get("sessionId") for each in sessions.live({}) or () if each.get("pid") == os.getppid()
+        )
         session = next(parents, None) or os.environ.get("CLAUDE_CODE_SESSION_ID")
         return self.key(str(session)) if session else None
 
@@ -103,7 +107,8 @@ class ClaudeCode(Hooked):
 
     def check(self) -> list[Check]:
         trial = _resume_command(hooked.NO_CONVERSATION, "default", "A test by oathkeeper doctor.")
-        return installing.check(self.host.home, trial if self.host.settings().when_closed == "resume" else None)
+        may_resume = self.host.settings().when_closed == "resume"
+        return self.labelled(installing.check(self.host.home, trial if may_resume else None))
 
     def _is_wanted(self, delivery: Delivery) -> bool:
         """The person may have cancelled or paused while the wake lay in the mailbox."""

@@ -59,7 +59,9 @@ def _hooks(home: Home) -> SettingsFile:
     commands = {
         # Anyone's CwdChanged hook wipes the list of watched files, unless we repeat ours.
         **{event: watching(event) for event in ("SessionStart", "CwdChanged")},
-        **dict.fromkeys(("UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"), harmless_command(home, NAME)),
+        **dict.fromkeys(
+            ("UserPromptSubmit", "Stop", "StopFailure", "SessionEnd"), harmless_command(home, NAME)
+        ),
     }
     hooks = {event: hook(each, HOOK_SECONDS) for event, each in commands.items()}
     collect = f"{command}; case $? in {WAKE_STATUS}) exit 2;; esac; exit 0"

@@ -1,6 +1,6 @@
 """Codex: its hooks report turns, and `codex queue` wakes it."""
 
-import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,12 +16,14 @@ from oathkeeper.runtimes.codex import app_server, installing, threads, transcrip
 from oathkeeper.runtimes.codex.departures import Departures
 from oathkeeper.runtimes.codex.threads import Turn
 from oathkeeper.runtimes.hooked import Hooked, Payload, transcript_of
-from oathkeeper.runtimes.tail import MISFIT
 from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.runtimes.tail import MISFIT
 from oathkeeper.text import parse_json
 
 SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
 """From the one that allows least."""
+CLOSING_SECONDS = 30
+"""A thread still holds its lock for a moment after its SessionEnd."""
 
 
 class Codex(Hooked):
@@ -47,7 +49,9 @@ class Codex(Hooked):
         return is_stated or self._departures.was_reset(folder, active_at, raw.at.timestamp())
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
-        return hooked.output({"decision": "block", "reason": answer.prompt} if answer.prompt else {}, answer.notice)
+        return hooked.output(
+            {"decision": "block", "reason": answer.prompt} if answer.prompt else {}, answer.notice
+        )
 
     def watch(self) -> None:
         """No hook fires when a thread is reopened, until its first prompt."""
@@ -57,13 +61,17 @@ class Codex(Hooked):
                 if threads.is_loaded(route, key.conversation_id):
                     with suppress(StoreUnavailable):
                         self._closed.pop(key, None)
-                        self.host.submit(Opened(key=key, at=datetime.now(UTC), id=os.urandom(8).hex()))
+                        now, reopened = datetime.now(UTC), route | {"is_open": True}
+                        self.host.submit(Opened(key=key, at=now, id=now.isoformat(), route=reopened))
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         latest, thread = conversation.route, conversation.key.conversation_id
         folder, is_loaded = threads.folder(latest), threads.is_loaded(latest, thread)
         has_ended = latest.get("is_open") is False
-        if not has_ended and self._departures.may_have_left(folder, _active_at(conversation)):
+        active_at = _active_at(conversation)
+        if has_ended and is_loaded and time.time() < active_at + CLOSING_SECONDS:
+            return Presence.BUSY
+        if not has_ended and self._departures.may_have_left(folder, active_at):
             return Presence.BUSY
         if is_loaded is False or (is_loaded is None and has_ended):
             self._closed[conversation.key] = latest
@@ -84,7 +92,9 @@ class Codex(Hooked):
             command = _resume_command(thread, None if is_same else sandbox, delivery.prompt)
             resumed = self.resume(delivery, command, threads.variables(route))
             return Replied(_reply(resumed)) if isinstance(resumed, programs.Finished) else resumed
-        done = programs.run(_queue_command(thread, delivery.prompt), threads.variables(route), delivery.timeout)
+        done = programs.run(
+            _queue_command(thread, delivery.prompt), threads.variables(route), delivery.timeout
+        )
         if done.status is None or done.status < 0:
             return Unconfirmed("`codex queue` did not finish")
         return self._queued(delivery) if done.status == 0 else Refused(f"`codex queue`: {done.complaint}")
@@ -105,7 +115,7 @@ class Codex(Hooked):
         return self.key(thread) if thread and isinstance(thread, str) else None
 
     def transcript_paths(self) -> list[Path]:
-        return [threads.folder() / "sessions"]
+        return [threads.folder() / name for name in ("sessions", "archived_sessions")]
 
     def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
         return transcript.replay(path, unreadable)
@@ -120,7 +130,7 @@ class Codex(Hooked):
         thread, prompt = hooked.NO_CONVERSATION, "A test by oathkeeper doctor."
         may_resume = self.host.settings().when_closed == "resume"
         trial_resume = _resume_command(thread, SANDBOXES[0], prompt) if may_resume else None
-        return installing.check(self.host.home, _queue_command(thread, prompt), trial_resume)
+        return self.labelled(installing.check(self.host.home, _queue_command(thread, prompt), trial_resume))
 
     def _queued(self, delivery: Delivery) -> Accepted:
         """Starts our message, and no other, if an interrupt has paused the queue."""

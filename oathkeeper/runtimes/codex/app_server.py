@@ -90,7 +90,8 @@ def is_hosted(folder: Path, thread: str) -> bool:
 
 @contextmanager
 def _failures(*others: type[Exception]) -> Iterator[None]:
+    expected: tuple[type[Exception], ...] = (OSError, *MISFIT, *others)
     try:
         yield
-    except (OSError, *MISFIT, *others) as error:
+    except expected as error:
         raise NoAnswer(one_line(str(error), 300)) from None

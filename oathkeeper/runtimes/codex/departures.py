@@ -56,7 +56,9 @@ class Departures:
 
     def was_reset(self, folder: Path, active_at: float, unloaded_at: float) -> bool:
         left_at = unloaded_at - _unload_seconds(folder)
-        fitting = [e for e in self._since(folder, active_at) if -LATE_SECONDS < e.at - left_at < EARLY_SECONDS]
+        fitting = [
+            e for e in self._since(folder, active_at) if -LATE_SECONDS < e.at - left_at < EARLY_SECONDS
+        ]
         return bool(fitting) and all(each.command in RESETTING for each in fitting)
 
     def _since(self, folder: Path, moment: float) -> list[Departure]:
@@ -68,5 +70,7 @@ class Departures:
 
 def _unload_seconds(folder: Path) -> float:
     with suppress(*MISFIT, OSError):
-        return float(tomllib.loads((folder / "config.toml").read_text("utf-8-sig"))["thread_unload_delay_secs"])
+        return float(
+            tomllib.loads((folder / "config.toml").read_text("utf-8-sig"))["thread_unload_delay_secs"]
+        )
     return UNLOAD_SECONDS

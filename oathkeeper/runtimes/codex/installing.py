@@ -55,7 +55,9 @@ def _check_trust() -> Check:
         with app_server.private({}) as codex:
             found = codex.ask("hooks/list", cwds=[str(Path.home())])["data"][0]
             ours = [each for each in found["hooks"] if is_ours(each)]
-            skipped = [each for each in ours if each["trustStatus"] != "trusted" or not each.get("enabled", True)]
+            skipped = [
+                each for each in ours if each["trustStatus"] != "trusted" or not each.get("enabled", True)
+            ]
     except app_server.NoAnswer as error:
         finding = f"Codex did not say whether it trusts the hooks: {error}."
         return Check("trust", "warning", finding, "Look at /hooks in Codex.")

@@ -1,4 +1,9 @@
+import platform
+import sys
+
 from tests.runtimes.pins import npm
 
+PROCESSOR = "arm64" if platform.machine() in ("arm64", "aarch64") else "x64"
+
 STEPS = npm("@anthropic-ai/claude-code@2.1.358")
-PROGRAMS = ["node_modules/@anthropic-ai/claude-code-linux-x64/claude"]
+PROGRAMS = [f"node_modules/@anthropic-ai/claude-code-{sys.platform}-{PROCESSOR}/claude"]

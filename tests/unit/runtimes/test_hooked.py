@@ -1,0 +1,491 @@
+"""Claude Code and Codex from payload to answer: the real inbox and policy, with stand-in programs."""
+
+import fcntl
+import json
+import os
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from oathkeeper.config import parse_settings
+from oathkeeper.daemon.inbox import Inbox
+from oathkeeper.daemon.keeper import Keeper
+from oathkeeper.events import Accepted, Unconfirmed
+from oathkeeper.home import Home
+from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
+from oathkeeper.problems import Problems
+from oathkeeper.runtimes import tail
+from oathkeeper.runtimes.base import Delivery, Presence
+from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, mailbox_file
+from tests.support import wait_for
+
+SESSION = "5b1c7e52-93d0-4f6a-8a41-0c2e7d9b3f18"
+PROMISE = "I'll send you the migration report in 10 minutes."
+RESULT = f"{REPLY_MARKER} The migration report: 31 tables moved, none failed."
+TRANSCRIPTS = {
+    "claude-code": f".claude/projects/-shop/{SESSION}.jsonl",
+    "codex": f".codex/sessions/2027/01/05/rollout-{SESSION}.jsonl",
+}
+
+
+class Chat:
+    """No alarm rings: a test moves the clock, and calls `visit`."""
+
+    def __init__(self, name):
+        self.name, self.key = name, Key(name, "", SESSION)
+        self.home = Home(Path.home() / "state", Path.home() / "state")
+        self.transcript = Path.home() / TRANSCRIPTS[name]
+        self.ahead, self.variables, self.turns = timedelta(), {}, 0
+        self.configure()
+        self.keeper = Keeper(
+            self.home,
+            lambda: self.settings,
+            Problems(self.home.state_dir),
+            clock=lambda: datetime.now(UTC) + self.ahead,
+        )
+        self.inbox, self.runtime = Inbox(self.keeper), self.keeper.runtimes[name]
+
+    def configure(self, **chosen):
+        self.settings = parse_settings({"notices": {"desktop": False}, **chosen}, "test")
+
+    def hook(self, event, *, acknowledge=True, **fields):
+        self.turns += event == "UserPromptSubmit"
+        payload = {
+            "session_id": SESSION,
+            "transcript_path": str(self.transcript),
+            "cwd": str(Path.home()),
+            "hook_event_name": event,
+            "turn_id" if self.name == "codex" else "prompt_id": f"turn-{self.turns}",
+        }
+        header = "\0".join([self.name, *(f"{name}={value}" for name, value in self.variables.items())])
+        stamp = f"{time.time_ns():020}-0"
+        (self.home.state_dir / "inbox" / stamp).write_text(f"{header}\n{json.dumps(payload | fields)}")
+        response = self.inbox.answer(stamp)
+        if response.on_handover:
+            response.on_handover(acknowledge)
+        return response
+
+    def stop(self, text, **fields):
+        return json.loads(self.hook("Stop", last_assistant_message=text, **fields).stdout)
+
+    def owe(self, **fields):
+        self.stop(PROMISE, **fields)
+        self.ahead = timedelta(minutes=11)
+
+    def visit(self):
+        self.keeper.courier(self.key).visit()
+
+    def presence(self):
+        return self.runtime.presence(self.stored, {})
+
+    def write(self, *rows):
+        self.transcript.parent.mkdir(parents=True, exist_ok=True)
+        stamp = {"timestamp": datetime.now(UTC).isoformat()}
+        with self.transcript.open("a") as file:
+            file.writelines(json.dumps(stamp | row) + "\n" for row in rows)
+
+    def program(self, script):
+        """Each call's arguments go to `calls`."""
+        path = Path(os.environ["PATH"]) / self.runtime.program
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f'#!/bin/sh\necho "$*" >> "$HOME/calls"\n{script}\n')
+        path.chmod(0o755)
+
+    @property
+    def calls(self):
+        return (Path.home() / "calls").read_text()
+
+    @property
+    def stored(self):
+        return self.keeper.store.get(Conversation, self.key.name)
+
+    @property
+    def oath(self):
+        [oath] = self.stored.oaths
+        return oath
+
+
+@pytest.fixture
+def chat(request):
+    chat = Chat(request.param)
+    yield chat
+    chat.keeper.stop(5)
+
+
+both = pytest.mark.parametrize("chat", TRANSCRIPTS, indirect=True)
+claude = pytest.mark.parametrize("chat", ["claude-code"], indirect=True)
+codex = pytest.mark.parametrize("chat", ["codex"], indirect=True)
+
+
+def continuation(chat, answer):
+    if chat.name == "codex":
+        return answer["reason"] if answer.get("decision") == "block" else None
+    return answer.get("hookSpecificOutput", {}).get("additionalContext")
+
+
+@both
+def test_with_no_program_and_no_transcript_a_due_oath_comes_back_at_the_next_stop(chat):
+    assert "migration report" in chat.stop(PROMISE)["systemMessage"]
+    chat.ahead = timedelta(minutes=11)
+    chat.visit()
+    assert chat.oath.status == "queued"
+
+    prompt = continuation(chat, chat.stop("Oslo is in Norway.", permission_mode="plan", cwd="/elsewhere"))
+    assert prompt.startswith(PROMPT_MARKER)
+    assert chat.stop(RESULT, stop_hook_active=True) == {}
+    assert (chat.oath.status, chat.oath.wakes) == ("delivered", 1)
+
+
+@both
+def test_a_continuation_is_never_continued(chat):
+    chat.owe()
+
+    assert continuation(chat, chat.stop("Oslo is in Norway.", stop_hook_active=True)) is None
+    assert chat.oath.wakes == 0
+
+
+@both
+def test_a_hook_that_is_installed_twice_does_not_answer_its_own_wake(chat):
+    chat.owe()
+
+    assert continuation(chat, chat.stop("Oslo is in Norway."))
+    assert chat.stop("Oslo is in Norway.") == {}
+    assert chat.oath.status == "delivering"
+
+
+@both
+@pytest.mark.parametrize(
+    ("event", "fields"),
+    [
+        ("SubagentStop", {}),
+        ("Stop", {"agent_id": "a9"}),
+        ("StopFailure", {}),
+        ("Interrupt", {}),
+        ("Novel", {}),
+    ],
+)
+def test_only_the_main_agents_finished_turn_makes_an_oath(chat, event, fields):
+    assert chat.hook(event, last_assistant_message=PROMISE, **fields).stdout == "{}"
+    assert not (chat.stored and chat.stored.oaths)
+
+
+@both
+@pytest.mark.parametrize("session", ["--dangerously-skip-permissions", "../x", "", None])
+def test_a_session_id_that_could_pass_for_an_option_or_a_path_is_refused(chat, session):
+    assert chat.stop(PROMISE, session_id=session) == {}
+    assert not list(chat.keeper.store.all(Conversation))
+
+
+@both
+@pytest.mark.parametrize(("reason", "status"), [("clear", "cancelled"), ("other", "pending")])
+def test_only_clearing_a_session_cancels_its_oaths(chat, reason, status):
+    chat.stop(PROMISE)
+    chat.hook("SessionStart", source="compact")
+    chat.hook("SessionEnd", reason=reason)
+
+    assert chat.oath.status == status
+
+
+@both
+def test_a_wake_whose_session_ends_under_it_is_owed_again(chat):
+    chat.owe()
+    chat.stop("Oslo is in Norway.")
+    chat.hook("SessionEnd", reason="other")
+
+    assert (chat.oath.status, chat.oath.wakes) == ("pending", 1)
+
+
+@both
+def test_a_closed_conversation_whose_directory_is_gone_is_not_run_elsewhere(chat):
+    chat.configure(whenClosed="resume")
+    chat.program("echo []")
+    chat.owe(cwd="/gone")
+    chat.hook("SessionEnd", cwd="/gone")
+    chat.visit()
+
+    assert (chat.oath.status, chat.oath.reason) == ("failed", "its directory, /gone, is gone")
+
+
+@both
+def test_a_resume_that_never_began_spends_no_wake(chat):
+    chat.configure(whenClosed="resume")
+    chat.program('[ "$1" = agents ] && echo [] && exit; echo "Error: not signed in" >&2; exit 1')
+    chat.owe()
+    chat.hook("SessionEnd")
+    chat.visit()
+
+    assert (chat.oath.status, chat.oath.wakes) == ("queued", 0)
+    assert "not signed in" in chat.oath.reason
+
+
+@both
+def test_a_listed_wake_id_is_no_receipt_and_the_prompt_is(chat):
+    chat.stop(PROMISE)
+    wake = Wake(id="wake_" + "3" * 20, oath_ids=[], next_at=datetime.now(UTC))
+    delivery = Delivery(chat.stored, wake, f"{PROMPT_MARKER} Reminder {wake.id}.\nLook.", False, 1, print)
+    chat.write({"tool_result": f"{wake.id} sent"})
+
+    # Codex's queue cannot be read here, and might hold it.
+    assert isinstance(chat.runtime.receipt(delivery), Unconfirmed if chat.name == "codex" else type(None))
+    chat.write({"content": delivery.prompt})
+    assert chat.runtime.receipt(delivery) == Accepted()
+
+
+def test_a_transcript_is_read_backwards_across_blocks_and_past_damage(tmp_path):
+    rows = [{"n": n, "padding": "x" * (n * tail.BLOCK // 3)} for n in range(8)]
+    path = tmp_path / "t.jsonl"
+    path.write_text("".join(json.dumps(row) + "\n[]\n" for row in rows) + '{"half')
+
+    assert list(tail.rows(path)) == rows[::-1]
+    assert list(tail.rows(tmp_path)) == []
+
+
+@claude
+def test_backing_comes_from_the_payload_past_entries_of_unknown_shape(chat):
+    tasks = [{"id": "b1", "type": "shell", "status": "running", "description": "migrate", "command": "./m"}]
+    jobs = [{"id": "j1", "prompt": "weather", "recurring": True, "next_fire_at": 1800000000000.5}]
+    chat.stop(
+        PROMISE, background_tasks=[7, {}, *tasks], session_crons=[{"id": 1, "next_fire_at": "x"}, *jobs]
+    )
+
+    task, job = chat.stored.backing
+    assert (task.description, task.fires_at) == ("migrate ./m", None)
+    assert (job.recurring, int(job.fires_at.timestamp())) == (True, 1800000000)
+    assert chat.oath.backing == task
+
+
+@claude
+@pytest.mark.parametrize(("failed", "oaths"), [(False, 1), (True, 0)])
+def test_words_sent_through_a_messaging_tool_are_scanned_once(chat, failed, oaths):
+    use = {"type": "tool_use", "id": "u1", "name": "mcp__chat__send_message", "input": {"text": PROMISE}}
+    result = {"type": "tool_result", "tool_use_id": "u1", "is_error": failed}
+    chat.write({"message": {"content": [use]}}, {"promptId": "turn-0", "message": {"content": [result]}})
+    chat.stop(None)
+    assert len(chat.stored.oaths) == oaths
+
+    before = chat.stored.oaths
+    chat.hook("UserPromptSubmit", prompt="Where is Oslo?")
+    chat.stop("Oslo is in Norway.")
+    assert [oath.promised_at for oath in chat.stored.oaths] == [oath.promised_at for oath in before]
+
+
+@claude
+@pytest.mark.parametrize(
+    ("listed", "pid", "in_turn", "presence"),
+    [
+        ([{"sessionId": SESSION, "status": "idle"}], None, True, Presence.IDLE),
+        ([{"sessionId": SESSION, "status": "busy"}], None, True, Presence.BUSY),
+        ([{"sessionId": SESSION, "status": "busy"}], None, False, Presence.IDLE),
+        ([{"sessionId": SESSION, "status": "waiting"}], None, False, Presence.BUSY),
+        ([], None, False, Presence.CLOSED),
+        ([], os.getpid(), False, Presence.IDLE),
+        ([{"sessionId": "another", "pid": os.getpid()}], os.getpid(), False, Presence.CLOSED),
+        ("unknown command", os.getpid(), True, Presence.BUSY),
+        ("unknown command", 2**22 + 1, True, Presence.CLOSED),
+        ("unknown command", None, False, Presence.PASSIVE),
+    ],
+)
+def test_presence_beside_a_background_task(chat, listed, pid, in_turn, presence):
+    chat.program(f"echo '{json.dumps(listed)}'")
+    chat.variables = {"CLAUDE_PID": pid or ""}
+    chat.stop(PROMISE, background_tasks=[{"id": "b1", "description": "dev server"}])
+    if in_turn:
+        chat.hook("UserPromptSubmit", prompt="")
+
+    assert chat.presence() == presence
+
+
+@claude
+def test_a_conversation_is_not_resumed_unless_claude_confirms_that_it_is_closed(chat):
+    chat.configure(whenClosed="resume")
+    chat.program("exit 1")
+    chat.owe()
+    chat.hook("SessionEnd")
+    chat.visit()
+
+    assert "--resume" not in chat.calls
+    assert chat.oath.status == "queued"
+
+
+@claude
+@pytest.mark.parametrize(
+    ("then", "now", "granted"),
+    [
+        ("bypassPermissions", "plan", "plan"),
+        ("acceptEdits", "auto", "acceptEdits"),
+        ("novel", "auto", "default"),
+    ],
+)
+def test_a_resumed_conversation_gets_the_lower_mode(chat, then, now, granted):
+    chat.configure(whenClosed="resume")
+    chat.program(f"""[ "$1" = agents ] && echo [] || echo '{json.dumps({"result": RESULT})}'""")
+    chat.stop(PROMISE, permission_mode=then)
+    chat.stop("Oslo is in Norway.", permission_mode=now)
+    chat.hook("SessionEnd")
+    chat.ahead = timedelta(minutes=11)
+    chat.visit()
+
+    assert f"--permission-mode {granted} " in chat.calls
+    assert chat.oath.status == "delivered"
+
+
+@pytest.fixture
+def ringing(chat):
+    """A wake lies in the mailbox. Joining the thread waits for its outcome."""
+    chat.hook("SessionStart")
+    chat.owe()
+    courier = threading.Thread(target=chat.visit)
+    courier.start()
+    wait_for(mailbox_file(chat.home).exists)
+    yield courier
+    chat.keeper.stopping.set()
+    courier.join()
+
+
+def collect(chat, **fields):
+    return chat.hook("FileChanged", **{"file_path": str(mailbox_file(chat.home)), **fields})
+
+
+@claude
+def test_the_mailbox_gives_a_wake_once_and_only_to_its_own_session(chat, ringing):
+    assert collect(chat, session_id="another").status == 0
+    assert collect(chat, file_path="/shop/.envrc").status == 0
+    woken = collect(chat)
+    assert (woken.status, woken.stdout) == (WAKE_STATUS, "")
+    assert collect(chat).status == 0
+    ringing.join()
+
+    wrapper = "<task-notification>\n" + "<summary>From a hook</summary>" * 9 + "</task-notification>\n"
+    chat.hook("UserPromptSubmit", prompt=wrapper + woken.stderr)
+    chat.stop(RESULT.removeprefix(REPLY_MARKER), stop_hook_active=True)
+    assert (chat.oath.status, chat.oath.wakes) == ("delivered", 1)
+
+
+@claude
+def test_a_wake_that_nobody_collects_goes_with_the_next_stop(chat, ringing):
+    assert continuation(chat, chat.stop("Oslo is in Norway."))
+    ringing.join()
+    chat.stop(RESULT.removeprefix(REPLY_MARKER), stop_hook_active=True)
+
+    assert (chat.oath.status, chat.oath.wakes) == ("delivered", 1)
+
+
+@claude
+@pytest.mark.parametrize("change", ["prompt", "pause"])
+def test_a_wake_is_taken_back_if_the_person_gets_there_first(chat, ringing, change):
+    if change == "prompt":
+        chat.hook("UserPromptSubmit", prompt="Where is Oslo?")
+    else:
+        chat.keeper.set_paused(True)
+
+    assert collect(chat).status == 0
+    ringing.join()
+    assert (chat.oath.status, chat.oath.wakes) == ("queued", 0)
+
+
+@claude
+def test_a_wake_that_the_hook_did_not_confirm_waits_for_its_receipt(chat, ringing):
+    collect(chat, acknowledge=False)
+    ringing.join()
+
+    assert chat.stored.wake.phase == "unsure"
+
+
+@claude
+def test_the_caller_is_the_parent_processs_present_session(chat, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "before-clear")
+    chat.program(f"echo '{json.dumps([{'pid': os.getppid(), 'sessionId': SESSION}])}'")
+
+    assert chat.runtime.caller({}) == chat.key
+
+
+def mark(kind):
+    return {"type": "event_msg", "payload": {"type": kind}}
+
+
+@pytest.fixture
+def writer_lock(chat):
+    """The thread is loaded until this is closed."""
+    locks = Path.home() / ".codex" / "thread-writer-locks"
+    locks.mkdir(parents=True)
+    (locks / ".coordination.lock").touch()
+    with (locks / f"{SESSION}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield lock
+
+
+@codex
+@pytest.mark.parametrize(
+    ("last", "age", "presence"),
+    [
+        ("task_complete", 0, Presence.IDLE),
+        ("task_started", 0, Presence.BUSY),
+        ("task_started", 700, Presence.IDLE),
+        ("turn_aborted", 0, Presence.PASSIVE),
+    ],
+)
+def test_presence_follows_the_rollout_and_the_writer_lock(chat, writer_lock, last, age, presence):
+    chat.program("")
+    chat.write(mark("task_complete"), mark(last), mark("token_count"))
+    os.utime(chat.transcript, (0, time.time() - age))
+    chat.stop(PROMISE)
+
+    assert chat.presence() == presence
+    writer_lock.close()
+    assert chat.presence() == Presence.CLOSED
+
+
+@codex
+def test_a_thread_that_is_closing_is_not_taken_for_an_open_one(chat, writer_lock):
+    chat.program("")
+    chat.owe()
+    chat.hook("SessionEnd", reason="other")
+
+    assert chat.presence() == Presence.BUSY
+
+
+@codex
+def test_a_queued_wake_is_stored_and_not_delivered(chat):
+    chat.program("")
+    chat.owe()
+    chat.visit()
+    chat.visit()
+
+    assert chat.calls.count(f"queue --thread {SESSION} --message {PROMPT_MARKER}") == 1
+    assert chat.oath.status == "delivering"
+
+
+@codex
+@pytest.mark.parametrize(
+    ("command", "delay", "waits", "status"),
+    [
+        ("new", 0, True, "cancelled"),
+        ("clear", 0, True, "cancelled"),
+        ("quit", 0, True, "pending"),
+        ("model", 0, False, "pending"),
+        ("new", 60, True, "pending"),  # It ended too soon to be the thread that was left.
+    ],
+)
+def test_a_slash_command_holds_wakes_until_the_unloading_shows_its_thread(
+    chat, command, delay, waits, status
+):
+    chat.program("")
+    chat.write(mark("task_complete"))
+    chat.stop(PROMISE)
+    folder = Path.home() / ".codex"
+    (folder / "config.toml").write_text(f"thread_unload_delay_secs = {delay}")
+    (folder / "slash_command_usage.json").write_text(json.dumps(["status", command]))
+    os.utime(folder / "slash_command_usage.json", (0, time.time()))
+
+    assert (chat.presence() == Presence.BUSY) == waits
+    chat.hook("SessionEnd", reason="other")
+    assert chat.oath.status == status
+
+
+@codex
+def test_the_caller_is_the_thread_that_the_call_names(chat):
+    assert chat.runtime.caller({"threadId": SESSION}) == chat.key
+    assert chat.runtime.caller({"threadId": 7}) is None
