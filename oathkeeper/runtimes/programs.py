@@ -58,7 +58,11 @@ def run(command: Sequence[str], variables: Variables, timeout: float = QUESTION_
 
 
 def attend(
-    command: Sequence[str], variables: Variables, directory: str, keep_waiting: Callable[[], bool]
+    command: Sequence[str],
+    variables: Variables,
+    directory: str,
+    keep_waiting: Callable[[], bool],
+    stdin: IO[bytes] | None = None,
 ) -> Finished:
     """For an agent's turn, which is never cut off. `keep_waiting` is asked about once a second."""
 
@@ -70,7 +74,7 @@ def attend(
                 if not keep_waiting():
                     raise
 
-    return _start(command, variables, directory, wait)
+    return _start(command, variables, directory, wait, stdin)
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
@@ -111,13 +115,14 @@ def _start(
     variables: Variables,
     directory: str,
     wait: Callable[[subprocess.Popen[bytes]], None],
+    stdin: IO[bytes] | None = None,
 ) -> Finished:
     # Files and a session of its own: pipes would break, and signals reach it, when the daemon stops.
     with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         try:
             process = subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin or subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
                 cwd=directory,
