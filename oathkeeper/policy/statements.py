@@ -13,6 +13,7 @@ EDGE_CHARACTERS = 1500
 PROMPT_CHARACTERS = 2000
 
 _NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
+_QUOTED = re.compile(r'"[^"\n]{30,600}"|“[^”\n]{30,600}”')
 _BREAK = re.compile(
     r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—"
     r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
@@ -43,6 +44,11 @@ class Statement:
     """The terms before the words that gave `says`: roughly its grammatical subject."""
 
     @property
+    def is_tally(self) -> bool:
+        """It is under way only by a count such as "3 of 6", which may also be a finding."""
+        return self.says is Says.UNDER_WAY and not words.UNDER_WAY.search(plain(self.text))
+
+    @property
     def has_value(self) -> bool:
         return bool(words.VALUE.search(self.text))
 
@@ -71,7 +77,9 @@ def clauses(text: str) -> list[str]:
     said = _NOT_SAID.sub("", text).replace("’", "'")
     if len(said) > 2 * EDGE_CHARACTERS:
         said = f"{said[:EDGE_CHARACTERS]}\n{said[-EDGE_CHARACTERS:]}"
-    return [clause for part in _BREAK.split(said) if re.search(r"\w", clause := part.strip())]
+    return [
+        clause for part in _BREAK.split(_QUOTED.sub("…", said)) if re.search(r"\w", clause := part.strip())
+    ]
 
 
 def statements(text: str) -> list[Statement]:

@@ -99,7 +99,7 @@ def _turn_ended(conversation: Conversation, turn: TurnEnded, moment: Moment) -> 
     named = wakes.wake_named(turn)
     if not (named and digest("reply", named) in conversation.seen):
         _read(conversation, turn, moment)
-    if turn.can_continue and any(o.due_at and o.due_at <= moment.now for o in conversation.open_oaths):
+    if turn.can_continue and any(o.due_at and o.due_at < turn.at for o in conversation.open_oaths):
         conversation.look_at = turn.at + HOOK_FIRST
 
 

@@ -84,6 +84,7 @@ UNDER_WAY = _any(
     in progress|under ?way|ongoing|in flight|in transit|on (?:its|their|the) way|queued|in the queue
     (?:is|are|remains?|more|\d+) (?:still )?(?:pending|outstanding|running|processing|building|being \w+)
     waiting|awaiting|standing by|holding (?:for|until)|working on (?:it|that|this)|(?:is|are) now running
+    \w+ to go(?= *(?:$|[.,!)]))|outstanding|and counting
     remaining|(?:\d+|one|two|three|four|five|more|minutes?|min|hours?) (?:left|to go|remains?)
     (?:almost|nearly|about|not) (?:done|there|finished|ready|complete)|half ?way|part ?way|eta
     (?:at|about|around|roughly) \d\d?(?:\.\d+)? ?%(?= *(?:$|[.,;(]|now|and))
@@ -102,6 +103,7 @@ STEADY = _any(
     r"(?:running|working|holding|looking|going|passing|serving) (?:fine|normally|healthy|steady|ok|good)"
     r"|running (?:on time|late|smoothly)|still at \W?\d[\d,.]*(?![\d.]* ?%)"
     r"|(?:no|nothing|none|0|zero) (?:\w+ ){0,2}(?:remaining|left|pending|outstanding|waiting|in progress)"
+    r"|(?:no|nothing|none) (?:\w+ ){0,3}(?:running|queued|in flight|remains?)|no longer \w+ing"
     r"|the remaining|thanks? (?:you )?for waiting|(?:keep|kept) you waiting",
     "运行正常|正常运行|久等",
 )
@@ -165,7 +167,9 @@ COUNT = re.compile(
 )
 """A number that says how far the work is, and not which work it is."""
 EARLIER = _any(
-    r"previous|earlier one|yesterday's|last (?:time|week's|night's|month's)|when did the last", "上一?次"
+    r"previous|yesterday|last night|(?:days?|weeks?) ago|the (?:other|earlier|\w\w) one"
+    r"|last (?:time|week's|night's|month's)|when did the last",
+    "上一?次",
 )
 COMING_BACK = _any(
     r"as promised|found it"
@@ -258,6 +262,7 @@ MOVING = _any(
 )
 MOVING_WORDS = "change push reschedule postpone snooze earlier better"
 ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
+ABOUT_IT = _any(r"(?:is|has|did) it|(?:are|have|did) they")
 ASKING_FOR_NEWS = _any(r"news|updates?|progress|status|eta|yet|luck", "进[展度]|消息")
 ASKING_AFTER = _any(
     r"""
@@ -266,6 +271,7 @@ ASKING_AFTER = _any(
     how(?:'s| is| did| are| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
     (?:is|are|did|has|have|was|were)\b.{0,50}\b(?:done|ready|finish\w*|complete\w*|back|pass\w*|green|land\w*)
     (?:did|has|have)\b.{0,50}\b(?:arrive\w*|come|repl\w+|hear\w*|find|found|work\w*|through|check\w*)
+    (?:is|has|did) it \w+\?|(?:are|have|did) they \w+\?|are we (?:good|there|set)|and now\?
     what (?:about|happened|did you find|came)|where are we|still (?:waiting|running|there)
     """,
     "怎么样|如何了|好了[吗没]|完了[吗没]|了[吗没]|进[展度]|有消息|有结果",

@@ -101,8 +101,9 @@ class Hearing:
         if words.ASKING_AFTER.search(said):
             if self.asked & subject.named:
                 return Floor.ASKED if len(self.foreign) < 2 else Floor.ASIDE
-            is_bare = not self.foreign and not self.asked & self.rivals
-            if is_bare and self.is_latest and (self.is_topic or words.ASKING_FOR_NEWS.search(said)):
+            is_bare = len(self.foreign) <= bool(words.ABOUT_IT.search(said)) and not self.asked & self.rivals
+            is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
+            if is_bare and self.is_latest and is_meant:
                 return Floor.ASKED
         # "ok" lets the agent get on with what it promised, unless it answers a question about other work.
         trigger = self.oath.promise.trigger

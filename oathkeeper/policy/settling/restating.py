@@ -4,6 +4,7 @@ from oathkeeper.detect.dedup import conflicts, same_promise
 from oathkeeper.model import Promise
 from oathkeeper.policy import words
 from oathkeeper.policy.settling.hearing import EARLY, Floor, Hearing
+from oathkeeper.policy.settling.results import under_way
 from oathkeeper.policy.statements import Says, outside
 from oathkeeper.policy.subject import Subject, is_reminder
 from oathkeeper.policy.terms import WORKERS, plain, terms
@@ -75,6 +76,8 @@ def _moves_on(hearing: Hearing, promise: Promise, new: Subject) -> bool:
     others = outside(hearing.mine, [promise])
     has_ended = any(each.says is Says.ENDED and each.terms & hearing.subject.named for each in others)
     next_thing = (new.awaited or terms(promise.text)) - WORKERS
+    if under_way(hearing, [promise]):
+        return False
     return has_ended and bool(next_thing) and not next_thing & hearing.subject.named and not hearing.running
 
 

@@ -16,7 +16,13 @@ def under_way(hearing: Hearing, new: list[Promise]) -> Statement | None:
     subject = hearing.subject
     if hearing.floor is Floor.ASKED and hearing.said and words.DENIAL.match(plain(hearing.said[0].text)):
         return hearing.said[0]
+    is_over = hearing.floor is Floor.SUMMONED and hearing.has_ended and not hearing.turn.backing
     near_edge = edges(hearing.said)
+    if is_over:
+        # Nothing is running, so "3 of 80" and a report's "2 items pending" are findings.
+        is_report = len(hearing.said) >= FULL_REPORT
+        near_edge = [hearing.said[0], hearing.said[-1]] if is_report else near_edge
+        near_edge = [each for each in near_edge if not (each.is_tally and each.terms)]
     for statement in outside(hearing.mine, new):
         if statement.says is Says.UNDER_WAY and statement in near_edge:
             is_whole_message = len(hearing.said) <= 2 and not _saying(hearing.mine, Says.ENDED)
@@ -37,7 +43,7 @@ def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
     is_appointment = hearing.is_early and not words.DEADLINE.search(wording)
     is_watched = bool(hearing.oath.backing and hearing.oath.backing.recurring and not promise.due_at)
     if hearing.floor is Floor.SUMMONED and not is_watched:
-        found = _saying(mine, Says.ENDED, Says.REPORT, Says.FACT)
+        found = [each for each in mine if each.says in (Says.ENDED, Says.REPORT, Says.FACT) or each.is_tally]
     elif hearing.floor is Floor.ASIDE:
         found = _in_passing(hearing, mine)
     else:
@@ -96,7 +102,9 @@ def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
         if statement.says is not Says.FACT:
             counts = is_sure or bool(shared or statement.topic & subject.around) or not statement.topic
         elif hearing.floor is Floor.ASKED:
-            counts = is_lookup or statement.has_value or bool(words.ASSENT.match(plain(statement.text)))
+            # Asked how a job is going, a bare figure is progress as often as it is the outcome.
+            is_yes = bool(words.ASSENT.match(plain(statement.text)))
+            counts = is_lookup or is_yes or is_report or (statement.has_value and hearing.has_ended)
         elif statement.has_value:
             counts = is_sure or (bool(statement.terms & subject.around) and (is_lookup or hearing.has_ended))
         else:
