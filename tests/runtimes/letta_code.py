@@ -10,6 +10,7 @@ from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.runtimes.waiting import PATIENCE, eventually
+from tests.runtimes.wires import texts
 
 QUIET = {"LETTA_CODE_TELEM": "0", "DISABLE_AUTOUPDATER": "1", "LETTA_SKIP_KEYCHAIN_CHECK": "1"}
 
@@ -110,7 +111,7 @@ class AppServer:
     def seen(self):
         deltas = [frame["delta"] for frame in self.frames if frame["type"] == "stream_delta"]
         replies = [delta for delta in deltas if delta.get("message_type") == "assistant_message"]
-        return "".join(part["text"] for reply in replies for part in reply["content"])
+        return "".join(text for reply in replies for text in texts(reply["content"]))
 
     def leave(self):
         self._attached.close()

@@ -25,7 +25,7 @@ class Postgres:
     def start(self):
         options = ["-D", self._data, "-k", self._data, "-c", "fsync=off", *self._address]
         self._process = self._sandbox.start("postgres", _program("postgres"), *options)
-        probe = [_program("pg_isready"), "-U", USER, *self._address]
+        probe = [_program("pg_isready"), "-U", USER, "-d", "postgres", *self._address]
         self._sandbox.wait_until_ready(
             self._process, lambda: self._sandbox.run(*probe, check=False).returncode == 0
         )

@@ -47,7 +47,6 @@ class Sandbox:
             "DO_NOT_TRACK": "1",
         }
         """The whole environment of everything started from here on. Add a runtime's variables to it."""
-        self._settings = {}
         self._started = []
         for name in SYSTEM_PROGRAMS.split():
             if found := shutil.which(name):
@@ -113,8 +112,8 @@ class Sandbox:
 
     def configure(self, **settings):
         """Adds to oathkeeper's settings, by their names in config.json."""
-        self._settings |= settings
-        self.write(self.oathkeeper_home / "config.json", self._settings)
+        path = self.oathkeeper_home / "config.json"
+        self.write(path, (json.loads(path.read_text()) if path.exists() else {}) | settings)
 
     def oaths(self):
         """Every oath, oldest first, without the candidates that were rejected."""
@@ -128,6 +127,9 @@ class Sandbox:
             lambda: next((oath for oath in self.oaths() if not statuses or oath["status"] in statuses), None),
             f"an oath that is {' or '.join(statuses) or 'stored'}",
         )
+
+    def audit(self, *paths):
+        return json.loads(self.oathkeeper("audit", "--json", *paths).stdout)
 
     def report(self):
         """What explains a failure: the end of each log, and the stored conversations."""

@@ -26,7 +26,7 @@ from tests.runtimes.acceptance import (
     script_the_wake,
     wait_to_see,
 )
-from tests.runtimes.letta_code import LettaCode
+from tests.runtimes.letta_code import QUIET, AppServer, LettaCode
 from tests.runtimes.letta_server import MODEL, PASSWORD, Chat, LettaServer, Relay
 from tests.runtimes.model import Model
 from tests.runtimes.sandbox import Sandbox
@@ -350,9 +350,9 @@ def test_audit_reads_a_message_list_saved_from_the_api(sandbox, server, model):
     chat.ask(QUESTION)
     chat.ask("Thanks.")
 
-    report = sandbox.oathkeeper("audit", "--json", sandbox.write("saved.json", chat.messages()))
+    report = sandbox.audit(sandbox.write("saved.json", chat.messages()))
 
-    assert LATER in report.stdout
+    assert (report["turns"], report["promises"], report["unreadable_lines"]) == (2, 1, 0)
 
 
 @pytest.mark.pins("letta_code")
@@ -367,3 +367,23 @@ def test_a_conversation_that_the_mod_reports_is_not_also_polled(sandbox, server,
 
     wait_to_see(terminal, RESULT)
     assert_delivered_once(sandbox, model)
+
+
+@pytest.mark.pins("letta_code")
+def test_a_sub_agent_that_an_app_server_runs_itself_makes_no_oath(sandbox, server, model):
+    chat = server.new_chat()
+    sandbox.env |= QUIET
+    sandbox.oathkeeper("install", "letta-code", "--yes")
+    start_daemon(sandbox)
+    task = {"description": "Look into it", "prompt": "Dig in.", "subagent_type": "general-purpose"}
+    model.on(QUESTION, Call("Agent", task), "It has been started.")
+    model.on("Dig in.", LATER)
+    model.on("<task-notification>", "The helper has reported.")
+    client = AppServer(sandbox, chat.agent_id, chat.conversation_id)
+    client.open()
+
+    client.say(QUESTION)
+
+    wait_to_see(client, "The helper has reported.")
+    assert model.turns("Dig in.")
+    stays(lambda: not sandbox.oaths(), "no oath")

@@ -206,7 +206,7 @@ class TestInTheTerminal:
         slow.release()
         wait_to_see(person, "favour two suppliers")
         assert [oath["agent_id"] for oath in sandbox.oaths()] == [ids[0]]
-        assert LATER not in sandbox.oathkeeper("audit", "--json").stdout
+        assert sandbox.audit()["promises"] == 1
 
     def test_the_wake_tool_backs_nothing_where_no_scheduler_runs(self, person, sandbox, model):
         person.open()
@@ -341,8 +341,8 @@ class TestHeadless:
         headless(sandbox, QUESTION, "--conversation", ids[1])
         listed = sandbox.run("letta", "messages", "list", "--conversation", ids[1], "--agent", ids[0]).stdout
 
-        assert LATER in sandbox.oathkeeper("audit", "--json").stdout
-        assert LATER in sandbox.oathkeeper("audit", "--json", sandbox.write("saved.json", listed)).stdout
+        for report in (sandbox.audit(), sandbox.audit(sandbox.write("saved.json", listed))):
+            assert (report["turns"], report["promises"], report["unreadable_lines"]) == (2, 1, 0)
 
     def test_doctor_passes_once_a_turn_has_been_seen(self, sandbox, ids):
         headless(sandbox, "Hello again.", "--conversation", ids[1])

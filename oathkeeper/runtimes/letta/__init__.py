@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from oathkeeper.errors import OathkeeperError, SettingsError
 from oathkeeper.events import Event, Outcome, Refused, Unconfirmed
 from oathkeeper.model import Conversation, Route, digest
 from oathkeeper.runtimes.base import Delivery, Host, Presence, Runtime
-from oathkeeper.runtimes.letta.address import NOT_SET_UP, Address, find_address, save_settings
+from oathkeeper.runtimes.letta.address import NOT_SET_UP, Address, find_address
 from oathkeeper.runtimes.letta.cursor import open_cursors
 from oathkeeper.runtimes.setup import Change, Check, Plan
 
@@ -79,6 +79,11 @@ class Letta(Runtime):
         finally:
             self._read_up_to = now
         self.host.reached(self.name)
+
+    def can_wake(self) -> bool:
+        with suppress(SettingsError):
+            return self._address() is not None
+        return False
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         from oathkeeper.runtimes.letta import api, waking
@@ -189,5 +194,5 @@ class Letta(Runtime):
         return closing(Api(address, timeout or self.host.settings().retry.timeout_seconds))
 
     def _change(self, what: str, section: object) -> Change:
-        home = self.host.home
-        return Change(f"{what} {home.config_file}", lambda: save_settings(home, {"letta": section}))
+        host = self.host
+        return Change(f"{what} {host.home.config_file}", lambda: host.save_settings({("letta",): section}))

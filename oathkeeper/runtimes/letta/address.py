@@ -1,6 +1,5 @@
 """Which Letta server to watch: from the settings, the environment or `oath-env.json`."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,8 +7,6 @@ from pathlib import Path
 
 from oathkeeper.config import Settings, parse_settings, read_document
 from oathkeeper.errors import SettingsError
-from oathkeeper.home import Home
-from oathkeeper.runtimes.setup import write_file
 
 NOT_SET_UP = 'No Letta server is set; put its URL in LETTA_BASE_URL or in the setting "letta.baseUrl".'
 
@@ -41,14 +38,6 @@ def find_address(settings: Settings) -> Address | None:
     else:
         agents, conversations = (values.get(name, "").split() for name in ("AGENT_ID", "CONVERSATION_ID"))
     return Address(url, values.get("API_KEY"), tuple(agents), tuple(conversations))
-
-
-def save_settings(home: Home, values: Mapping[str, object]) -> None:
-    """None removes a setting. The file is read only now, because one install may change it twice."""
-    document = read_document(home.config_file) | dict(values)
-    kept = {name: value for name, value in document.items() if value is not None or name not in values}
-    for change in write_file(home.config_file, json.dumps(kept, indent=2, ensure_ascii=False) + "\n", ""):
-        change.apply()
 
 
 def _variables(source: Mapping[str, object], place: object) -> dict[str, str]:

@@ -20,7 +20,7 @@ DEFAULT = "default"
 """Every agent has a conversation of this name. It is never listed, and its runs name no conversation."""
 TURN_ENDINGS = ("end_turn", "tool_rule")
 PAGE = 100
-CLOCKS_AGREE = timedelta(seconds=10)
+CLOCKS_AGREE = timedelta(seconds=30)
 FAILURES = (httpx.HTTPError, httpx.InvalidURL, ValueError)
 
 

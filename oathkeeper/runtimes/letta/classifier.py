@@ -29,7 +29,7 @@ class Listed(Shape):
 
 class LettaClassifier:
     def __init__(self, address: Address, agent_id: str | None, model: str | None) -> None:
-        self._address, self._agent_id, self._model = address, agent_id, model or DEFAULT_MODEL
+        self._address, self._agent_id, self.model = address, agent_id, model or DEFAULT_MODEL
 
     def ask(self, instructions: str, data: str, answer: type[BaseModel]) -> str:
         deadline = time.monotonic() + TIMEOUT_SECONDS
@@ -54,9 +54,7 @@ class LettaClassifier:
             return sorted({row["handle"] for row in api.rows("models", "") if row.get("handle")})
 
     def _no_answer(self, why: str) -> ClassifierError:
-        return ClassifierError(
-            f"{self._model} gave no answer on the Letta server ({why}); try another model."
-        )
+        return ClassifierError(f"{self.model} gave no answer on the Letta server ({why}); try another model.")
 
     @contextmanager
     def _api(self) -> Iterator[Api]:
@@ -65,14 +63,14 @@ class LettaClassifier:
                 yield api
         except FAILURES as error:
             raise ClassifierError(
-                f"{describe(error)} Check classifierAgentId and classifierModel ({self._model}) too."
+                f"{describe(error)} Check classifierAgentId and classifierModel ({self.model}) too."
             ) from None
 
     @contextmanager
     def _throwaway(self, api: Api) -> Iterator[Key]:
         agent_id = self._agent_id or self._watched_agent(api)
         _remove_left_over(api, agent_id)
-        body = {"summary": THROWAWAY, "model": self._model}
+        body = {"summary": THROWAWAY, "model": self.model}
         made = Listed.model_validate(api.call("POST", "conversations", "", body=body, agent_id=agent_id))
         try:
             yield Key("letta", agent_id, made.id)

@@ -60,20 +60,25 @@ def _read_run(host: Host, api: Api, run: Run, began_at: datetime) -> bool:
         return False
     if (run.completed_at or run.created_at) < began_at:
         return True
-    if not (agent := api.find("agents", run.agent_id)) or SUBAGENT_TAG in (agent.get("tags") or ()):
-        return True
-    if not run.is_untracked and not _is_watched(host, api, _key(run, run.conversation_id or DEFAULT)):
-        return True
-    turn = Turn.of(api.run_messages(run.id))
-    if run.is_untracked and not turn.has_reply:
-        return False
-    key = _locate(api, run) if run.is_untracked else _key(run, run.conversation_id or DEFAULT)
-    if not (key and turn.last and _is_watched(host, api, key)):
-        return True
+    turn = None
+    key: Key | None = _key(run, run.conversation_id or DEFAULT)
+    if run.is_untracked:
+        turn = Turn.of(api.run_messages(run.id))
+        if not turn.has_reply:
+            return False
+        key = _locate(api, run)
+    if key and _is_watched(host, api, key):
+        _hand_over(host, api, key, run, turn or Turn.of(api.run_messages(run.id)))
+    return True
+
+
+def _hand_over(host: Host, api: Api, key: Key, run: Run, turn: Turn) -> None:
+    agent = api.find("agents", run.agent_id)
+    if not (turn.last and agent) or SUBAGENT_TAG in (agent.get("tags") or ()):
+        return
     about = {} if key.conversation_id == DEFAULT else api.find("conversations", key.conversation_id)
     if about is not None and about.get("summary") != THROWAWAY:
         host.submit(replace(_event(key, run, turn), agent_name=agent.get("name"), title=about.get("summary")))
-    return True
 
 
 def _event(key: Key, run: Run, turn: Turn) -> Event:

@@ -146,7 +146,7 @@ class LettaCode(Runtime):
             return holder
         return self.host.bridges.find(
             self.name,
-            lambda bridge: "appServer" in bridge.info and bridge.info["backend"] == route["backend"],
+            lambda bridge: "appServer" in bridge.info and bridge.info["backend"] == route.get("backend"),
         )
 
     def _is_busy(self, key: Key) -> bool:

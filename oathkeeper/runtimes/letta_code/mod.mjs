@@ -28,6 +28,9 @@ function appServer() {
   return Number(url.port) ? { url: url.href, tokenFile } : undefined;
 }
 
+const idsOf = (event) => ({ agentId: event.agentId ?? "", conversationId: event.conversationId ?? "default" });
+const nameOf = (event) => JSON.stringify(idsOf(event));
+
 function promptOf(input) {
   const contents = input.filter((item) => item.role === "user").flatMap((item) => item.content);
   return contents.map((part) => (typeof part === "string" ? part : (part.text ?? ""))).join("\n");
@@ -71,12 +74,18 @@ export default function activate(letta) {
     letta.ui.notify(text);
   }
 
-  function chatFor({ agentId, conversationId }, ctx) {
-    const ids = { agentId: agentId ?? "", conversationId: conversationId ?? "default" };
-    const name = JSON.stringify(ids);
+  function chatFor(event, ctx) {
+    const ids = idsOf(event);
+    const name = nameOf(event);
     if (!chats.has(name)) chats.set(name, { ids, isBusy: false, prompt: "", workedAt: 0 });
     const about = { cwd: ctx.cwd, mode: ctx.permissionMode, agentName: ctx.agent?.name };
     return Object.assign(chats.get(name), about, ctx.conversation && { handle: ctx.conversation });
+  }
+
+  /** On the API backend, a server runs its sub-agents itself. A fork has its parent's agent id. */
+  function isSubagent(event, ctx) {
+    const isAtWork = (each) => each.agentId === event.agentId && ["pending", "running"].includes(each.status);
+    return surface === "server" && !chats.has(nameOf(event)) && ctx.subagents?.list().some(isAtWork);
   }
 
   function report(event, chat, more) {
@@ -133,6 +142,7 @@ export default function activate(letta) {
       if (event.reason === "quit") report("closed", chatFor(event, ctx));
     },
     turn_start(event, ctx) {
+      if (isSubagent(event, ctx)) return;
       const chat = chatFor(event, ctx);
       const prompt = promptOf(event.input);
       const isNotice = prompt.includes("<task-notification>");
@@ -143,7 +153,7 @@ export default function activate(letta) {
       report("turn_start", chat, { prompt });
     },
     tool_start(event) {
-      const chat = open().find(({ ids }) => ids.agentId === event.agentId && ids.conversationId === event.conversationId);
+      const chat = chats.get(nameOf(event));
       if (!chat) return;
       chat.isStale = chat.usedTools = true;
       if (surface === "server") setBusy(chat, true);
@@ -152,17 +162,18 @@ export default function activate(letta) {
       report("working", chat);
     },
     async turn_end(event, ctx) {
+      if (isSubagent(event, ctx)) return;
       const chat = chatFor(event, ctx);
       // Most tools send no `tool_end`, so what they started is known only from the history.
       if (chat.isStale) Object.assign(chat, { history: await historyOf(ctx.conversation, 100), isStale: false });
       const { prompt, history, usedTools } = chat;
-      const text = event.assistantMessage ?? "";
-      const answer = await report("turn_end", chat, { text, prompt, history, usedTools, since: STARTED_AT });
+      const turn = { assistantMessage: event.assistantMessage ?? "", prompt, history, usedTools, since: STARTED_AT };
+      const answer = await report("turn_end", chat, turn);
       chat.isStreaming = false;
       setBusy(chat, Boolean(answer.continue));
       if (answer.notice) show({ text: answer.notice });
       if (!answer.continue) return;
-      if (surface === "headless") console.error(text); // `letta -p` prints only its last reply.
+      if (surface === "headless") console.error(turn.assistantMessage); // `letta -p` prints only its last reply.
       return { continue: answer.continue };
     },
   };

@@ -30,13 +30,17 @@ _NO_SCHEDULER = "No letta server is currently running"
 
 
 class Report(Shape):
-    event: Literal["opened", "closed", "reset", "turn_start", "working", "turn_end", "interrupted"]
+    """Letta's own `turn_end` event is the least that is one."""
+
+    event: Literal["opened", "closed", "reset", "turn_start", "working", "turn_end", "interrupted"] = (
+        "turn_end"
+    )
     agent_id: str = Field(alias="agentId")
     conversation_id: str = Field(alias="conversationId", min_length=1)
     agent_name: str | None = Field(default=None, alias="agentName")
     route: Route = {}  # noqa: RUF012
     prompt: str = ""
-    text: str = ""
+    text: str = Field(default="", alias="assistantMessage")
     used_tools: bool = Field(default=False, alias="usedTools")
     history: list[Any] = []  # noqa: RUF012
     """The latest messages, oldest first."""
@@ -53,7 +57,7 @@ def read(raw: RawEvent) -> list[Event]:
         "id": raw.id,
         "agent_name": report.agent_name,
         # A wake's own process has the lowered mode, which is not the person's.
-        "route": None if wake_id else report.route,
+        "route": None if wake_id else report.route or None,
     }
     prompt = typed_text(report.prompt)
     match report.event:

@@ -14,7 +14,7 @@ from oathkeeper.errors import SettingsError
 from oathkeeper.model import Conversation, Document, Key, Oath, Promise, Status, Trigger, digest
 from oathkeeper.policy.oaths import CONTEXT_CHARACTERS
 from oathkeeper.runtimes.base import Host
-from oathkeeper.runtimes.letta.address import find_address, save_settings
+from oathkeeper.runtimes.letta.address import find_address
 from oathkeeper.runtimes.letta.messages import Shape, Time
 from oathkeeper.runtimes.setup import Change, Plan
 from oathkeeper.text import clip, one_line
@@ -94,7 +94,7 @@ def _settings(host: Host, path: Path, done: list[str], found: Plan) -> None:
             )
 
     def take() -> None:
-        save_settings(host.home, wanted)
+        host.save_settings({(name,): value for name, value in wanted.items()})
         _remember(host, list(wanted))
 
     if wanted:

@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from oathkeeper.config import parse_settings, read_document
+from oathkeeper.daemon import settings_file
 from oathkeeper.errors import SettingsError
 from oathkeeper.events import TurnEnded
 from oathkeeper.home import Home
@@ -66,12 +67,15 @@ def test_install_saves_the_address_without_the_key_and_uninstall_removes_it(monk
     for name, value in {"BASE_URL": HERE, "API_KEY": "key", "AGENT_ID": "a1"}.items():
         monkeypatch.setenv(f"LETTA_{name}", value)
 
-    for change in registry.offline(home)["letta"].install().changes:
+    def adapter():
+        return registry.offline(home, save_settings=partial(settings_file.save, home))["letta"]
+
+    for change in adapter().install().changes:
         change.apply()
     assert read_document(home.config_file)["letta"] == {"baseUrl": HERE, "agentIds": ["a1"]}
-    assert registry.offline(home)["letta"].install().changes == []
+    assert adapter().install().changes == []
 
-    plan = registry.offline(home)["letta"].uninstall()
+    plan = adapter().uninstall()
     plan.changes[0].apply()
     assert read_document(home.config_file) == {"pollSeconds": 5}
     assert "goes on polling" in plan.warnings[0]

@@ -1,11 +1,13 @@
 import fcntl
 import json
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from oathkeeper.config import load_settings
+from oathkeeper.daemon import settings_file
 from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.events import Deferred, Replied, TurnEnded
@@ -19,8 +21,8 @@ NOW = datetime(2026, 3, 11, 10, tzinfo=UTC)
 MILLISECONDS = int(NOW.timestamp() * 1000)
 
 
-def adapter():
-    return registry.offline(Home.find())["letta-code"]
+def adapter(name="letta-code"):
+    return registry.offline(Home.find(), save_settings=partial(settings_file.save, Home.find()))[name]
 
 
 def carry_out(plan):
@@ -133,8 +135,7 @@ class TestTakingOver:
             "oath-keeper.config.json", {"ngramThreshold": 2, "llmConfirm": True, "classifierAgentId": ""}
         )
 
-        runtimes = registry.offline(home)
-        for plan in [runtimes[name].install() for name in ("letta-code", "letta")]:
+        for plan in [adapter(name).install() for name in ("letta-code", "letta")]:
             carry_out(plan)
 
         settings = load_settings(home.config_file)
@@ -232,6 +233,18 @@ def read(variables=None, **fields):
 
 
 class TestReports:
+    def test_lettas_own_turn_end_event_is_read(self):
+        payload = {
+            "agentId": "a1",
+            "conversationId": "c1",
+            "stopReason": "end_turn",
+            "assistantMessage": "Hi.",
+        }
+
+        [ended] = reports.read(RawEvent("e1", NOW, payload))
+
+        assert (ended.text, ended.can_continue, ended.route) == ("Hi.", True, None)
+
     def test_backing_is_the_tasks_of_this_process_that_have_not_ended(self):
         started = "Command running in background with ID: bash_{}".format
         history = [
