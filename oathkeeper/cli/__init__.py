@@ -118,10 +118,14 @@ def _log_traceback(home: Home | None) -> None:
     epilog="Example: oathkeeper install",
 )
 @click.version_option(__version__, prog_name="oathkeeper", message="%(prog)s %(version)s")
+@click.option("--plain", is_flag=True, help="As `dashboard --plain`.")
+@click.option("--purge", is_flag=True, help="As `dashboard --purge`.")
 @click.option("--config-dir", hidden=True)
 @click.option("--state-dir", hidden=True)
 @click.pass_context
-def cli(context: click.Context, config_dir: str | None, state_dir: str | None) -> None:
+def cli(
+    context: click.Context, plain: bool, purge: bool, config_dir: str | None, state_dir: str | None
+) -> None:
     """Wakes an AI agent when a promise that it made falls due.
 
     With no command, it opens the dashboard, or in a pipe prints the list. Wherever a command takes
@@ -133,6 +137,8 @@ def cli(context: click.Context, config_dir: str | None, state_dir: str | None) -
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="replace")  # An emoji must not fail in a Latin-1 locale.
     if context.invoked_subcommand is None:
-        from oathkeeper.cli.commands.list import command
+        from oathkeeper.cli.commands.dashboard import command
 
-        context.invoke(command)
+        context.invoke(command, plain=plain, purge=purge)
+    elif plain or purge:
+        raise _Misuse("--plain and --purge go after `oathkeeper dashboard`, or alone.")

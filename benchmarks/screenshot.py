@@ -1,0 +1,114 @@
+"""Draws the README's picture of the dashboard: `python -m benchmarks.screenshot`.
+
+The oaths are made up, in a scratch home and on a fixed clock. Detection and the screen are the real ones.
+"""
+
+import asyncio
+import io
+import re
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
+
+from oathkeeper import channel, lifecycle
+from oathkeeper.config import Settings
+from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.dashboard.app import Dashboard
+from oathkeeper.detect import detect
+from oathkeeper.home import Home
+from oathkeeper.model import Conversation, Key, Oath, Status, digest
+from oathkeeper.policy import oaths, timing
+
+PICTURE = Path(__file__).parents[1] / "docs" / "dashboard.svg"
+NOW = datetime(2026, 3, 11, 14, 32, 10, tzinfo=UTC)
+_COLOURS = [
+    (40, 44, 52),
+    (240, 113, 120),
+    (152, 195, 121),
+    (229, 192, 123),
+    (97, 175, 239),
+    (198, 120, 221),
+    (86, 182, 194),
+    (220, 223, 228),
+]
+PALETTE = TerminalTheme(
+    (24, 26, 32),
+    (220, 223, 228),
+    _COLOURS,
+    [(112, 120, 135), (255, 140, 140), (126, 231, 135), *_COLOURS[3:]],
+)
+WOKEN = [Status.QUEUED, Status.DELIVERING]
+EXAMPLES = [
+    ("claude-code", None, "billing-api", 308, "I'll report back once the migration finishes.", WOKEN),
+    ("codex", None, "flaky-login-test", 62, "I'll let you know when CI is green.", []),
+    ("letta-code", "Ada", "Release 2.4", 410, "I'll check the canary's error rate in 20 minutes.", []),
+    ("openclaw", "Juniper", "Trip planning", 1500, "I'll send you the train times tomorrow at 9.", []),
+    (
+        "opencode",
+        None,
+        "docs-site",
+        640,
+        "I'll tell you when the link check is done.",
+        [*WOKEN, Status.DELIVERED],
+    ),
+    (
+        "claude-code",
+        None,
+        "image-resizer",
+        1260,
+        "I'll post the numbers when the benchmark ends.",
+        [Status.KEPT],
+    ),
+]
+
+
+def fill(ledger: Ledger) -> None:
+    settings = Settings()
+    for runtime, agent, title, age, text, path in EXAMPLES:
+        said = NOW - timedelta(seconds=age)
+        [promise] = detect(text, now=said, settings=settings).promises
+        oath = Oath(id=digest(text), family="", promise=promise, created_at=said, promised_at=said)
+        due = timing.first_due(promise, None, said, settings)
+        oaths.set_due(oath, due, said, "promised")
+        for status in path:
+            lifecycle.move(oath, status, due.at, "as an example")
+        oath.wakes = int(Status.DELIVERING in path)
+        blank = Conversation(key=Key(runtime, "", title), agent_name=agent, title=title, oaths=[oath])
+        with ledger.store.edit(blank):
+            pass
+
+
+def as_svg(app: Dashboard) -> str:
+    """Textual's own export has a fixed, dull palette, and fetches its font from the web."""
+    width, height = app.size
+    console = Console(width=width, height=height, file=io.StringIO(), color_system="truecolor", record=True)
+    console.print(app.screen._compositor.render_update(full=True, screen_stack=app._background_screens))
+    svg = console.export_svg(title="oathkeeper", theme=PALETTE, unique_id="dashboard")
+    svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
+    return svg.replace("Fira Code,", "Fira Code, Menlo, Consolas, DejaVu Sans Mono,")
+
+
+async def draw(folder: Path) -> str:
+    home = Home(folder, folder)
+    home.config_file.write_text('{"timezone": "UTC"}')
+    ledger = Ledger(home, lambda: NOW)
+    fill(ledger)
+    # A real daemon would act on the examples, so only its lock is held.
+    with FileLock(folder / channel.DAEMON_LOCK):
+        app = Dashboard(ledger)
+        async with app.run_test(size=(92, 30)) as pilot:
+            while not app.snapshot.is_read:
+                await pilot.pause(0.05)
+            await pilot.press("j")
+            await pilot.pause()
+            return as_svg(app)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        PICTURE.write_text(asyncio.run(draw(Path(scratch))), encoding="utf-8")
+    print(PICTURE)

@@ -1,0 +1,59 @@
+"""What the keys do to the store. Each function returns a line that says what it did."""
+
+from datetime import datetime
+
+from oathkeeper import commitments, times
+from oathkeeper.commitments.wording import counted
+from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.dashboard.cards import OathCard
+from oathkeeper.errors import NotFound
+from oathkeeper.model import Entry, Status
+
+
+def entry_of(ledger: Ledger, card: OathCard) -> Entry:
+    for entry in ledger.entries(finished=True, only=card.key):
+        if entry.oath.id == card.id:
+            return entry
+    raise NotFound(f"Oath {card.id} has just been removed.")
+
+
+def deliver(ledger: Ledger, card: OathCard) -> str:
+    ledger.deliver(entry_of(ledger, card))
+    return f"Due now{', but wakes are paused (P resumes)' * ledger.paused}: {card.promise}"
+
+
+def cancel(ledger: Ledger, card: OathCard) -> str:
+    ledger.cancel(entry_of(ledger, card))
+    return f"Cancelled: {card.promise}"
+
+
+def snooze(ledger: Ledger, card: OathCard, until: datetime) -> str:
+    ledger.snooze(entry_of(ledger, card), until)
+    return f"Snoozed until {times.local(until, ledger.settings.zone, ledger.clock())}: {card.promise}"
+
+
+def pause_or_resume(ledger: Ledger) -> str:
+    pause = not ledger.paused
+    ledger.set_paused(pause)
+    if pause:
+        return "Paused: nothing is woken until you press P again. Promises are still noted."
+    if ledger.entries():
+        ledger.ensure_daemon()
+    return "Resumed."
+
+
+def clear_rejected(ledger: Ledger) -> str:
+    count = ledger.purge({status for status in Status if status.is_rejected})
+    return f"Cleared {counted(count, 'rejected candidate')}."
+
+
+def clear_ended(ledger: Ledger) -> str:
+    count = ledger.purge({status for status in Status if not status.is_open})
+    return f"Cleared {counted(count, 'ended oath')}."
+
+
+def purge(ledger: Ledger, with_commitments: bool) -> str:
+    oaths = counted(ledger.purge(), "oath")
+    if with_commitments:
+        return f"Purged {oaths} and {counted(commitments.purge(ledger.store), 'commitment')}."
+    return f"Purged {oaths}."

@@ -1,0 +1,49 @@
+"""The settings that the number keys change. Each function returns a line that says what it did."""
+
+from pydantic.alias_generators import to_camel
+
+from oathkeeper.config import Settings, load_settings
+from oathkeeper.daemon import settings_file
+from oathkeeper.daemon.judge import find_classifier
+from oathkeeper.detect.llm import Classifier
+from oathkeeper.errors import OathkeeperError
+from oathkeeper.home import Home
+from oathkeeper.runtimes import registry
+
+
+def toggle(home: Home, name: str) -> str:
+    value = not getattr(load_settings(home.config_file), name)
+    settings_file.save(home, {(to_camel(name),): value})
+    return f"Saved: {to_camel(name)} is {'on' if value else 'off'}."
+
+
+def list_models(home: Home) -> list[str]:
+    """Asks the classifier's endpoint, which may take many seconds."""
+    settings = load_settings(home.config_file)
+    if settings.classifier_base_url and not settings.classifier_model:
+        # An endpoint can list its models before one is chosen.
+        settings = settings.model_copy(update={"classifier_model": "unchosen"})
+    classifier = _classifier(home, settings)
+    if classifier is None:
+        raise OathkeeperError("There is no classifier; run `oathkeeper config set classifierBaseUrl URL`.")
+    if models := list(dict.fromkeys(classifier.models())):
+        return models
+    raise OathkeeperError("The endpoint lists no model; run `oathkeeper config set classifierModel NAME`.")
+
+
+def next_model(home: Home, models: list[str]) -> str:
+    current = model_in_force(home, load_settings(home.config_file))
+    index = (models.index(current) + 1) % len(models) if current in models else 0
+    settings_file.save(home, {("classifierModel",): models[index]})
+    return f"Saved: classifierModel is {models[index]} ({index + 1} of {len(models)})."
+
+
+def model_in_force(home: Home, settings: Settings) -> str | None:
+    if settings.classifier_model:
+        return settings.classifier_model
+    classifier = _classifier(home, settings)
+    return classifier.model if classifier else None
+
+
+def _classifier(home: Home, settings: Settings) -> Classifier | None:
+    return find_classifier(settings, registry.offline(home, settings).values())
