@@ -19,20 +19,24 @@ def relative(time: str | datetime, now: datetime | None = None) -> str:
 
 
 def countdown(seconds: float) -> str:
-    """ "4:05" or "2:04:05", which move every second; from two days up, "3 days"."""
+    """ "9s", "4m 05s", "2h 04m" or "3 days"."""
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)
     if hours >= 48:
         return span(seconds)
-    return f"{hours}:{minutes:02}:{rest:02}" if hours else f"{minutes}:{rest:02}"
+    if hours:
+        return f"{hours}h {minutes:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
 
 
 def local(time: datetime, zone: tzinfo | None, now: datetime, *, seconds: bool = False) -> str:
-    """The clock time, with the date unless it is today's. No zone means the machine's."""
+    """The clock time, with the day unless that is today. No zone means the machine's."""
     time, now = time.astimezone(zone), now.astimezone(zone)
     clock = f"{time:%H:%M:%S}" if seconds else f"{time:%H:%M}"
     if time.date() == now.date():
         return clock
+    if abs((time.date() - now.date()).days) <= 3:
+        return f"{time:%a} {clock}"
     return f"{time:%a} {time.day} {time:%b}{f' {time.year}' * (time.year != now.year)} {clock}"
 
 

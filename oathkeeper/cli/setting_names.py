@@ -56,6 +56,13 @@ def read_value(text: str, kind: Any) -> object:
     return readings[0]
 
 
+def check_keys(name: str, value: object) -> None:
+    """A whole section, given as JSON, may hold a misspelt key too."""
+    if isinstance(value, dict):
+        for place, _ in flattened(value):
+            find(".".join((name, *place)))
+
+
 def shown(section: Section) -> dict[str, Any]:
     """The values in force, with no secret. Unknown keys are left out, as one may be a misspelt secret."""
     dumped = section.model_dump(mode="json", warnings=False)

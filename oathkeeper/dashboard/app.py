@@ -86,7 +86,7 @@ class Dashboard(App[None]):
         self.ledger = ledger
         self.snapshot = Snapshot()
         self.tab: str | None = None
-        self.cards = CardList(ledger.clock)
+        self.cards = CardList(lambda: self.snapshot.now)
         self._top, self._bottom = Static(classes="top"), Static(classes="bottom")
         self._empty, self._note = Static(id="empty"), Static(id="note")
         self._search = Input(compact=True, max_length=200, select_on_focus=False)
@@ -150,7 +150,12 @@ class Dashboard(App[None]):
         self._open(pages.errors_page(self.snapshot))
 
     def action_detail(self) -> None:
-        card, ledger, zone, now = self.cards.selected, self.ledger, self.cards.zone, self.ledger.clock()
+        card, ledger, zone, now = (
+            self.cards.selected,
+            self.ledger,
+            self.snapshot.settings.zone,
+            self.snapshot.now,
+        )
         if isinstance(card, OathCard):
             self._look_up(lambda: pages.oath_page(orders.entry_of(ledger, card), zone, now), self._open)
         elif isinstance(card, CommitmentCard):
@@ -173,9 +178,7 @@ class Dashboard(App[None]):
                 self._change(partial(orders.snooze, self.ledger, card, until))
 
         if card := self._open_oath():
-            self.push_screen(
-                Snooze(card.promise, lambda: self.ledger.clock().astimezone(self.cards.zone)), snooze
-            )
+            self.push_screen(Snooze(card.promise, lambda: self.snapshot.now), snooze)
 
     def action_pause(self) -> None:
         self._change(partial(orders.pause_or_resume, self.ledger))
@@ -258,7 +261,6 @@ class Dashboard(App[None]):
         if snapshot.settings.classifier_base_url != self.snapshot.settings.classifier_base_url:
             self._models = []
         self.snapshot = snapshot
-        self.cards.zone = snapshot.settings.zone
         self._show()
 
     def _show_afresh(self) -> None:

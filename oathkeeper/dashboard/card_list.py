@@ -1,7 +1,7 @@
 """A list that draws only the lines in view, so that its length costs nothing."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime
 from typing import ClassVar
 
 from rich.text import Text
@@ -31,7 +31,6 @@ class CardList(ScrollView, can_focus=True):
         super().__init__()
         self.cards: Sequence[Card] = []
         self.index = 0
-        self.zone: tzinfo = UTC
         self._now = clock
 
     @property
@@ -82,7 +81,7 @@ class CardList(ScrollView, can_focus=True):
         index, row = divmod(y + self.scroll_offset.y, self._pitch)
         if index >= len(self.cards) or row >= LINES:
             return Strip.blank(width, self.rich_style)
-        text = self.cards[index].lines(self.zone, self._now())[row]
+        text = self.cards[index].lines(self._now())[row]
         if index == self.index and row == 0:
             text.stylize("bold")
         line = Text.assemble("▌" if index == self.index else " ", text)

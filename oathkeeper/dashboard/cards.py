@@ -3,7 +3,7 @@
 Words from agents and people only ever reach Rich as `Text`, which reads no markup in them.
 """
 
-from datetime import datetime, tzinfo
+from datetime import datetime
 from typing import NamedTuple, Protocol
 
 from rich.text import Text
@@ -25,7 +25,8 @@ class Card(Protocol):
     @property
     def id(self) -> str: ...
 
-    def lines(self, zone: tzinfo, now: datetime) -> tuple[Text, Text, Text]: ...
+    def lines(self, now: datetime) -> tuple[Text, Text, Text]:
+        """`now` is in the person's zone."""
 
 
 class OathCard(NamedTuple):
@@ -68,7 +69,7 @@ class OathCard(NamedTuple):
             words=" ".join(words).casefold(),
         )
 
-    def lines(self, zone: tzinfo, now: datetime) -> tuple[Text, Text, Text]:
+    def lines(self, now: datetime) -> tuple[Text, Text, Text]:
         badge, colour = BADGES[self.status]
         facts = [
             self.trigger,
@@ -80,14 +81,14 @@ class OathCard(NamedTuple):
             Text.assemble((f"{badge:^12}", f"bold reverse {colour}"), " ", self.promise),
             Text.assemble(
                 _MARGIN,
-                (self._when(zone, now), colour if self.status.is_open else "dim"),
+                (self._when(now), colour if self.status.is_open else "dim"),
                 ("".join(f" · {fact}" for fact in facts), "dim"),
             ),
             Text(f"{self.id:<12} {self.place}", "dim"),
         )
 
-    def _when(self, zone: tzinfo, now: datetime) -> str:
-        clock, left = times.local(self.at, zone, now), (self.at - now).total_seconds()
+    def _when(self, now: datetime) -> str:
+        clock, left = times.local(self.at, now.tzinfo, now), (self.at - now).total_seconds()
         if not self.status.is_open:
             return f"ended {clock}"
         if left > 0:
@@ -101,14 +102,14 @@ class CommitmentCard(NamedTuple):
     heading: str
     item: Item
 
-    def lines(self, zone: tzinfo, now: datetime) -> tuple[Text, Text, Text]:
+    def lines(self, now: datetime) -> tuple[Text, Text, Text]:
         item = self.item
         due = Text("no due time", "dim")
         if item.due_at:
             hedge = ", tentatively" * (item.due_certainty == "tentative")
-            when = times.local_and_relative(item.due_at, zone, now)
+            when = times.local_and_relative(item.due_at, now.tzinfo, now)
             due = Text(f"due {when}{hedge}", "yellow" if item.due_at > now else "red")
-        source = f"{item.conversation.title or 'Untitled'} · {times.local(item.created_at, zone, now)}"
+        source = f"{item.conversation.title or 'Untitled'} · {times.local(item.created_at, now.tzinfo, now)}"
         return (
             Text(one_line(self.heading, _LONGEST), "cyan"),
             Text.assemble("  ", one_line(item.description, _LONGEST)),

@@ -3,6 +3,7 @@
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from itertools import chain
 from operator import attrgetter
 
@@ -30,6 +31,13 @@ class Snapshot:
     running: bool = False
     paused: bool = False
     errors: list[str] = field(default_factory=list)
+    skew: timedelta = timedelta()
+    """How far the store's clock is ahead of this machine's."""
+
+    @property
+    def now(self) -> datetime:
+        """In the person's zone. Asking the store for the time could block."""
+        return (datetime.now(UTC) + self.skew).astimezone(self.settings.zone)
 
 
 class Feed:
@@ -57,6 +65,7 @@ class Feed:
     def _read(self, query: Query | None) -> Snapshot:
         ledger, last = self._ledger, self._last
         settings, now = ledger.settings, ledger.clock()
+        skew = now - datetime.now(UTC)
         self._catch_up()
         since = now - KEEP_FINISHED
         every = chain(*self._cards.values(), map(OathCard.of, ledger.store.rejected()))
@@ -73,6 +82,7 @@ class Feed:
             model=last.model
             if last.is_read and settings == last.settings
             else model_in_force(ledger.home, settings),
+            skew=skew,
             paused=ledger.paused,
             errors=ledger.store.faults(),
         )

@@ -13,8 +13,10 @@ TABS = {None: "Oaths", "i_owe": "I owe", "owed_to_me": "Owed to me"}
 
 CODES = dict(zip(Status, ("P", "Q", ">", "OK", "K", "C", "E", "X", "FP", "PF"), strict=True))
 
-_OATH_KEYS = "i:detail d:deliver s:snooze x:cancel /:filter P:pause tab:commitments ?:help q:quit"
-_COMMITMENT_KEYS = "i:detail /:person tab:next ?:help q:quit"
+_OATH_KEYS = (
+    "i:detail d:deliver s:snooze x:cancel /:filter Tab:next P:pause p:purge 1-5:detection ?:help q:quit"
+)
+_COMMITMENT_KEYS = "i:detail /:person Tab:next ?:help q:quit"
 
 
 def header(snapshot: Snapshot, tab: str | None, width: int) -> list[Text]:

@@ -74,7 +74,7 @@ def set_(home: Home, words: tuple[str, ...]) -> None:
     A value is text, a number, on or off, a list with commas, or JSON. A value of - is read from
     standard input, which keeps a secret out of the shell's history.
     """
-    from oathkeeper.cli.setting_names import find, read_value
+    from oathkeeper.cli.setting_names import check_keys, find, read_value
 
     if not words or len(words) % 2:
         raise OathkeeperError("Give each key one value, and put a value that has spaces in quotes.")
@@ -82,6 +82,7 @@ def set_(home: Home, words: tuple[str, ...]) -> None:
     for key, text in zip(words[::2], words[1::2], strict=True):
         place, kind = find(key)
         changes[place] = read_value(_ask(key) if text == "-" else text, kind)
+        check_keys(key, changes[place])
     _save(home, changes)
 
 
