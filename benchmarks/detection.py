@@ -93,9 +93,9 @@ def cpu_seconds(judge: Callable[[Row], bool], rows: list[Row]) -> float:
 
 
 def cost(rows: list[Row]) -> str:
-    """The two take turns, so that a busy machine slows both alike."""
+    """The best of nine rounds. The two take turns, so that a busy machine slows both alike."""
     rounds = [(cpu_seconds(ours, rows), cpu_seconds(baseline, rows)) for _ in range(9)]
-    each, plain = (statistics.median(seconds) / len(rows) * 1e6 for seconds in zip(*rounds, strict=True))
+    each, plain = (min(seconds) / len(rows) * 1e6 for seconds in zip(*rounds, strict=True))
     length = statistics.mean(len(row["text"]) for row in rows)
     return (
         f"  cost: {each:.0f} µs for a message of {length:.0f} characters, "

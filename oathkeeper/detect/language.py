@@ -84,7 +84,7 @@ class Language:
 
 
 def _units(text: str, spaces: bool) -> Sequence[Unit]:
-    """The words of a language that has spaces, else the characters."""
+    """The runs of ASCII letters and digits in a language that has spaces, else the characters."""
     return (
         text.replace("—", " ").replace("…", " ").encode().translate(_WORDS_ONLY).split() if spaces else text
     )

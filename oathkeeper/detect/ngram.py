@@ -81,11 +81,9 @@ def _weigh(candidate: Candidate, phrases: dict[str, float]) -> Candidate:
         # Packs list what counts for a promise first, so a score that has fallen to nothing stays there.
         if total <= 0 and rule.weight < 0:
             break
-        if (
-            rule.name in seen
-            or not seen.isdisjoint(rule.unless)
-            or (rule.needs and seen.isdisjoint(rule.needs))
-        ):
+        if rule.needs and seen.isdisjoint(rule.needs):
+            continue
+        if rule.name in seen or not seen.isdisjoint(rule.unless):
             continue
         part = clause.part(rule.part)
         if part and (rule.pattern is None or rule.pattern.regex.search(part)):

@@ -11,9 +11,11 @@ from oathkeeper.detect.prose import BLOCK, ITEM, prose, sentences
 from oathkeeper.model import Promise, Signal, Trigger
 from oathkeeper.text import one_line
 
-LONGEST_TEXT = 400
+_LONGEST_TEXT = 400
 _LONGEST_CONDITION = 120
 _NEARBY = 400
+_ADJACENT = 15
+_MOST_FIELDS = 4
 _TOPIC = re.compile(r"[a-z]{2,}|(?=([\u3400-\u9fff]{2}))")
 _NUMBER = re.compile(r"(?<=#)\d+|\b\d{3,}\b")
 
@@ -39,17 +41,23 @@ def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     numbers, theirs = (set(_NUMBER.findall(each.clause)) for each in (clause, lead.clause))
     if numbers and theirs and numbers.isdisjoint(theirs):
         return False
-    timed = bool(clause.due_at or lead.clause.due_at)
-    two_events = "event" in candidate.signals and "event" in lead.signals
-    if clause.sentence_start == others[-1].clause.sentence_start and not (timed or two_events):
-        return True
     topic, known = _topic(clause), set().union(*(_topic(other.clause) for other in others))
-    if not topic or not known or clause.language["refers_back"].search(clause.clause):
-        return True
     if 2 * len(topic & known) > min(len(topic), len(known)):
         return True
+    leans = not topic or bool(clause.language["refers_back"].search(clause.clause))
+    # Joining a timed promise moves a clause to that time, so it takes more evidence.
+    if clause.due_at:
+        return not topic or not (known or _waits(lead)) or (lead.kind == "wait" and bool(topic & known))
+    if lead.clause.due_at:
+        return not known or (leans and clause.start - others[-1].clause.end < _ADJACENT)
+    if clause.sentence_start == others[-1].clause.sentence_start and not (_waits(candidate) and _waits(lead)):
+        return True
     # "Waiting on CI" or "Checking now" is the ground of whichever promise stands beside it.
-    return {candidate.kind, lead.kind} != {"will"} and (not timed or bool(topic & known))
+    return leans or not known or {candidate.kind, lead.kind} != {"will"}
+
+
+def _waits(candidate: Candidate) -> bool:
+    return candidate.kind == "wait" or "event" in candidate.signals
 
 
 def _topic(clause: Clause) -> set[str]:
@@ -64,11 +72,11 @@ def _lead(candidates: list[Candidate]) -> Candidate:
 
 def promise(candidates: list[Candidate]) -> Promise:
     lead = _lead(candidates)
-    due_at = lead.clause.due_at or _time_agreed_to(lead)
+    due_at = lead.clause.due_at or next(filter(None, map(_time_left_out, candidates)), None)
     condition = next(filter(None, map(_condition, [lead, *candidates])), None)
     if due_at:
         trigger = Trigger.TIME
-    elif condition or any(each.kind == "wait" or "event" in each.signals for each in candidates):
+    elif condition or any(map(_waits, candidates)):
         trigger = Trigger.EVENT
     elif all(_is_immediate(candidate) for candidate in candidates):
         trigger = Trigger.NOW
@@ -91,15 +99,16 @@ def _is_immediate(candidate: Candidate) -> bool:
     return (candidate.kind == "now" or "at once" in signals) and not signals.keys() & {"soon", "comes back"}
 
 
-def _time_agreed_to(candidate: Candidate) -> datetime | None:
-    """ "Will do" has no clause of its own: it takes the one that the person asked in."""
-    clause = candidate.clause
-    if "was asked to" not in candidate.signals:
-        return None
-    asked = (
-        s for s in sentences(prose(clause.message.request)) if clause.language["asked"].search(s.lower())
-    )
-    return find_due(next(asked, ""), clause.message.now)
+def _time_left_out(candidate: Candidate) -> datetime | None:
+    """Two promises go on outside their clause: "Will do" in the request, "Reminder set:" in its fields."""
+    clause, message = candidate.clause, candidate.clause.message
+    parts: list[str] = []
+    if "was asked to" in candidate.signals:
+        parts = [s for s in sentences(prose(message.request)) if clause.language["asked"].search(s.lower())]
+    elif "reminder set" in candidate.signals:
+        fields = message.text[clause.end : clause.end + _NEARBY]
+        parts = sentences(fields.replace(ITEM, "")) if fields.startswith("\n") else []
+    return next(filter(None, (find_due(part, message.now) for part in parts[:_MOST_FIELDS])), None)
 
 
 def _condition(candidate: Candidate) -> str | None:
@@ -118,14 +127,11 @@ def _expected_seconds(clause: Clause) -> float | None:
         earlier = sentences(text[start : clause.start])
         if then := find_due(earlier[-1], now) if earlier else None:
             return then.timestamp() - now.timestamp()
-    own, nearby = (
-        text[clause.sentence_start : clause.sentence_end],
-        text[start : clause.sentence_end + _NEARBY],
-    )
-    if not clause.language["duration"].search(nearby.lower()):
+    nearby, hint = text[start : clause.sentence_end + _NEARBY], clause.language["duration"]
+    if not hint.search(nearby.lower()):
         return None
-    timed = (part for part in (own, *sentences(nearby)) if clause.language["duration"].search(part.lower()))
-    return next(filter(None, map(find_duration, timed)), None)
+    parts = text[clause.sentence_start : clause.sentence_end], *sentences(nearby)
+    return next(filter(None, (find_duration(part) for part in parts if hint.search(part.lower()))), None)
 
 
 def _text(lead: Clause, clauses: list[Clause]) -> str:
@@ -134,9 +140,9 @@ def _text(lead: Clause, clauses: list[Clause]) -> str:
     spans = sorted({(clause.sentence_start, clause.sentence_end) for clause in clauses})
     together = all(not text[one[1] : other[0]].strip() for one, other in pairwise(spans))
     start, end = spans[0][0], spans[-1][1]
-    if not together or end - start > LONGEST_TEXT:
+    if not together or end - start > _LONGEST_TEXT:
         start, end = lead.sentence_start, lead.sentence_end
-    if end - start > LONGEST_TEXT:
+    if end - start > _LONGEST_TEXT:
         start = lead.start
     return tidy(text[start:end])
 
@@ -148,4 +154,4 @@ def clause_text(candidates: list[Candidate]) -> str:
 
 
 def tidy(words: str) -> str:
-    return one_line(words.replace(BLOCK, "").replace(ITEM, "").strip(" ,;—–-|，；"), LONGEST_TEXT)
+    return one_line(words.replace(BLOCK, "").replace(ITEM, "").strip(" ,;—–-|，；"), _LONGEST_TEXT)
