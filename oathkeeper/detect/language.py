@@ -101,7 +101,8 @@ def scripts() -> dict[str, re.Pattern[str]]:
 
 
 @cache
-def load(code: str) -> Language:
+def load(code: str | Path) -> Language:
+    """A pack by its code, or by the absolute path of its folder."""
     grammar, cues, signals = (_read(_FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals"))
     words, spaces = grammar["words"], grammar["spaces"]
     edge = r"\b" if spaces else ""

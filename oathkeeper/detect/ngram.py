@@ -25,9 +25,11 @@ class Candidate:
         return max(round(sum(self.signals.values()), 2), 0)
 
 
-def candidates(message: Message, phrases: dict[str, float]) -> Iterator[Candidate]:
+def candidates(
+    message: Message, phrases: dict[str, float], languages: list[Language] | None = None
+) -> Iterator[Candidate]:
     """The best reading of each clause that has a cue, from the last sentence to the first."""
-    languages = languages_of(message.folded) or [load("en")]
+    languages = languages or languages_of(message.folded) or [load("en")]
     phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
     for start, end in _sentences(message, languages, every=bool(phrases)):
         sentence, at = message.folded[start:end], partial(Clause, message, start, end)
