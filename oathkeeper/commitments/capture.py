@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from oathkeeper.commitments import names, speech
 from oathkeeper.commitments.attribution import (
-    LOOK_BACK_LINES,
     UNATTRIBUTED,
     Counterparty,
     look_back,
@@ -23,6 +23,7 @@ from oathkeeper.model import digest
 
 MAX_TEXT = 600
 MAX_QUOTES = 20
+OPENING = 60
 WHOLE_LINE = 200
 """A longer line is cited only by the sentence that matters."""
 
@@ -102,34 +103,38 @@ def _detected(
 ) -> Iterator[_Found]:
     lines, zone = transcript.lines, settings.zone
     present = any(each.is_user for each in [*(line.speaker for line in lines), *transcript.addressed])
+
+    def clock(line: Line, place: int = 0) -> datetime:
+        return _when(start, _cue_at(line, place)).astimezone(line.speaker.zone or zone)
+
     for index, line in enumerate(lines):
         progress(1)
         # What colleagues promise each other in a channel is none of the user's business.
         if line.borrowed or (line.speaker.role is Owner.OTHER and not present):
             continue
-        errand = (
-            index > 0
-            and lines[index - 1].speaker != line.speaker
-            and speech.asks_an_errand(lines[index - 1].text)
-        )
-        for position, spoken in enumerate(speech.find_promises(line.text, settings, after_request=errand)):
-            said = _part(line, spoken)
+        promises = speech.find_promises(line.text, settings, partial(clock, line))
+        if not promises and index and lines[index - 1].speaker != line.speaker:
+            promises = speech.assent(line.text, lines[index - 1].text, partial(clock, line))
+        for position, spoken in enumerate(promises):
+            cue = _cue_at(line, spoken.place)
+            text = line.text if len(line.text) <= WHOLE_LINE else spoken.sentence
+            said = replace(line, text=text, start=cue.start, number=cue.number)
             before = look_back(lines, index, said.start)
-            # A later sentence's "it" is more likely the speaker's own last subject.
-            leans = spoken.leans_on_request and position == 0 and spoken.place < WHOLE_LINE
+            # Further into a turn, "it" is the speaker's own last subject.
+            leans = spoken.leans_on_request and position == 0 and spoken.place <= OPENING
             asked = _request(lines, index, before) if leans else None
             cited = [asked, said] if asked else [said]
-            clock = line.speaker.zone or zone
-            due_at = find_due(spoken.text, _when(start, said).astimezone(clock))
-            if asked and not due_at:
-                due_at = find_due(asked.text, _when(start, asked).astimezone(asked.speaker.zone or zone))
+            due_at, exchange = spoken.due_at, [*before, said]
+            # A mere remark lends its subject, but not its time, and names its speaker only by the look-back.
+            if asked and speech.request_in(asked.text):
+                due_at, exchange = due_at or find_due(asked.text, clock(asked)), before + cited
             yield _Found(
                 key=f"{line.speaker.id or names.fold(line.speaker.label)}: {names.fold(spoken.text)}",
                 owner=line.speaker.role,
                 description=f"{asked.text} — {spoken.text}" if asked else spoken.text,
                 said_at=_when(start, said),
                 cited=cited,
-                counterparty=_counterparty(line.speaker, before + cited, only_other),
+                counterparty=_counterparty(line.speaker, exchange, only_other),
                 due_at=due_at,
                 due_certainty=None if not due_at else "tentative" if spoken.tentative else "confirmed",
                 context=None,
@@ -147,29 +152,26 @@ def _counterparty(promiser: Speaker, exchange: list[Line], only_other: Speaker |
     return Counterparty([promiser], "speaker" if to_user else "conversation")
 
 
-def _part(line: Line, spoken: speech.Spoken) -> Line:
-    """The line as it is cited, with the time and the place of the cue in which the promise begins."""
-    cue = next((part for place, part in reversed(line.parts) if place <= spoken.place), line)
-    text = line.text if len(line.text) <= WHOLE_LINE else spoken.words
-    return replace(line, text=text, start=cue.start, number=cue.number)
+def _cue_at(line: Line, place: int) -> Line:
+    """Of the lines that were joined into this one, the one that holds that place."""
+    return next((part for begins, part in reversed(line.parts) if begins <= place), line)
 
 
 def _request(lines: list[Line], index: int, before: list[Line]) -> Line | None:
     """Someone else's words that "I'll do that" answers: a request, or else what was said just before."""
     speaker = lines[index].speaker
-    earlier = [
-        line for line in reversed(lines[max(0, index - LOOK_BACK_LINES) : index]) if line.speaker != speaker
-    ]
-    for line in earlier:
-        # In a thread, or with no clock, an answer is known by its place alone.
-        near = line in before or (
-            line is lines[index - 1] and (line.borrowed or line.start is None or line.start == line.end)
-        )
-        if near and (request := speech.request_in(line.text)):
+    previous = lines[index - 1] if index and lines[index - 1].speaker != speaker else None
+    # In a chat, or with no clock, an answer is known by its place alone.
+    untimed = [previous] if previous and previous.start == previous.end else []
+    for line in reversed(before + untimed):
+        if line.speaker != speaker and (request := speech.request_in(line.text)):
             return replace(line, text=request)
-    if earlier and earlier[0] is lines[index - 1] and (earlier[0] in before or earlier[0].start is None):
-        task = speech.last_sentence(earlier[0].text)
-        return replace(earlier[0], text=task) if task else None
+    if (
+        previous
+        and (previous in before or previous.start is None)
+        and (task := speech.last_sentence(previous.text))
+    ):
+        return replace(previous, text=task)
     return None
 
 

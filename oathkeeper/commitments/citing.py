@@ -42,21 +42,27 @@ def cite(store: Store, id_or_prefix: str) -> Citation:
 def citation_of(store: Store, found: Commitment | Entry) -> Citation:
     if isinstance(found, Entry):
         return _of_oath(found)
-    return _citation(found, source_of(store, found.conversation_id))
+    return _citation(found, source_of(store, found["conversation_id"]))
 
 
 def cite_conversation(store: Store, id_or_file: str) -> list[Citation]:
     """Everything kept of a conversation or a file, whoever owns it and whether or not it is done."""
     sources = {each: source_of(store, each) for each in find_conversations(store, id_or_file)}
-    commitments = [each for each in all_commitments(store) if each.conversation_id in sources]
-    commitments.sort(key=lambda each: each.created_at)
-    return [_citation(each, sources[each.conversation_id]) for each in commitments]
+    commitments = [each for each in all_commitments(store) if each["conversation_id"] in sources]
+    commitments.sort(key=lambda each: each["created_at"])
+    return [_citation(each, sources[each["conversation_id"]]) for each in commitments]
 
 
 def _citation(commitment: Commitment, source: Source | None) -> Citation:
-    evidence = source.evidence.get(commitment.id) if source else None
+    evidence = source.evidence_for(commitment["id"]) if source else None
     return Citation(
-        **commitment.model_dump(mode="json", include=set(Commitment.model_fields)),
+        id=commitment["id"],
+        description=commitment["description"],
+        owner=commitment["owner"].value,
+        created_at=commitment["created_at"],
+        due_at=commitment.get("due_at"),
+        done_at=commitment.get("done_at"),
+        conversation_id=commitment["conversation_id"],
         title=source.title if source else None,
         file=source.file if source else None,
         lines=[_cited_line(quote, source) for quote in evidence["quotes"]] if source and evidence else [],

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from oathkeeper.commitments import names
-from oathkeeper.commitments.records import Commitment, Evidence, Owner, Person, Quote, Shelf, Source
+from oathkeeper.commitments.records import Commitment, Evidence, Owner, Person, Quote, Shelf, Source, is_open
 from oathkeeper.commitments.schema import ConversationRef
 from oathkeeper.errors import NewerFormat
 from oathkeeper.model import Conversation, Key, Oath
@@ -36,8 +36,8 @@ class Gathered:
 
 def urgency(commitment: Commitment) -> tuple[float, float]:
     """Soonest due first and undated last; then newest first."""
-    due = commitment.due_at.timestamp() if commitment.due_at else float("inf")
-    return due, -commitment.created_at.timestamp()
+    due_at = commitment.get("due_at")
+    return due_at.timestamp() if due_at else float("inf"), -commitment["created_at"].timestamp()
 
 
 def of_people(store: Store, owner: Owner, since: datetime) -> Gathered:
@@ -45,18 +45,20 @@ def of_people(store: Store, owner: Owner, since: datetime) -> Gathered:
         each
         for shelf in sorted(store.all(Shelf), key=lambda shelf: shelf.name)
         for each in shelf.commitments
-        if each.is_open and each.created_at >= since
+        if is_open(each) and each["created_at"] >= since
     ]
-    owned = sorted((each for each in current if each.owner is owner), key=urgency)
+    owned = sorted((each for each in current if each["owner"] is owner), key=urgency)
     scanned = owned[:MAX_SCANNED]
-    conversation_ids = list(dict.fromkeys(each.conversation_id for each in scanned))[:MAX_CONVERSATIONS]
+    conversation_ids = list(dict.fromkeys(each["conversation_id"] for each in scanned))[:MAX_CONVERSATIONS]
     sources = {each: source_of(store, each) for each in conversation_ids}
     checked = [
-        _with_source(each, sources[each.conversation_id])
+        _with_source(each, sources[each["conversation_id"]])
         for each in scanned
-        if each.conversation_id in sources
+        if each["conversation_id"] in sources
     ]
-    return Gathered(checked, len(owned) - len(checked), sum(each.owner is Owner.UNKNOWN for each in current))
+    return Gathered(
+        checked, len(owned) - len(checked), sum(each["owner"] is Owner.UNKNOWN for each in current)
+    )
 
 
 def of_agents(store: Store, since: datetime, only: Key | None) -> Gathered:
@@ -67,7 +69,7 @@ def of_agents(store: Store, since: datetime, only: Key | None) -> Gathered:
         for oath in conversation.open_oaths
         if oath.promised_at >= since
     ]
-    return Gathered(sorted(checked, key=lambda each: (urgency(each.commitment), each.commitment.id)))
+    return Gathered(sorted(checked, key=lambda each: (urgency(each.commitment), each.commitment["id"])))
 
 
 def source_of(store: Store, conversation_id: str) -> Source | None:
@@ -78,10 +80,12 @@ def source_of(store: Store, conversation_id: str) -> Source | None:
 
 def _with_source(commitment: Commitment, source: Source | None) -> Checked:
     if source is None:
-        gone = ConversationRef(id=commitment.conversation_id, title=None, started_at=None)
+        gone = ConversationRef(id=commitment["conversation_id"], title=None, started_at=None)
         return Checked(commitment, _NO_EVIDENCE, gone, "")
     conversation = ConversationRef(id=source.id, title=source.title, started_at=source.started_at)
-    return Checked(commitment, source.evidence.get(commitment.id, _NO_EVIDENCE), conversation, source.format)
+    return Checked(
+        commitment, source.evidence_for(commitment["id"]) or _NO_EVIDENCE, conversation, source.format
+    )
 
 
 def _of_oath(conversation: Conversation, oath: Oath) -> Checked:

@@ -26,7 +26,10 @@ def assign_roles(transcripts: list[Transcript], me: str | None, *, insist: bool)
         if insist:
             raise _unclear(f'"{one_line(me or "", 80)}" could be more than one speaker', named)
         named = []
-    user = named + [each for each in labelled if names.is_self(each.label) and each not in named]
+    user = named
+    # Omi calls its user by the account's name in one conversation and "User" in the next.
+    if not named or all(each.format == "omi" for each in transcripts):
+        user = named + [each for each in labelled if names.is_self(each.label) and each not in named]
     if insist and labelled and not user and not all(each.marks_user for each in open_question):
         why = f'"{one_line(me, 80)}" does not speak here' if me else "it does not say which speaker you are"
         raise _unclear(why, labelled)

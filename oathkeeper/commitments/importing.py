@@ -18,7 +18,7 @@ from oathkeeper.commitments.identity import assign_roles
 from oathkeeper.commitments.query import DEFAULT_WINDOW, LONGEST_WINDOW
 from oathkeeper.commitments.readers import omi
 from oathkeeper.commitments.readers.headings import date_in_file_name
-from oathkeeper.commitments.records import Commitment, Owner, Shelf, Source
+from oathkeeper.commitments.records import Commitment, Owner, Shelf, Source, is_open
 from oathkeeper.commitments.transcript import BadTranscript, Line, Transcript
 from oathkeeper.commitments.wording import plain, shorten
 from oathkeeper.config import Settings
@@ -110,11 +110,12 @@ class Importer:
         found = []
         for transcript in transcripts:
             source = self._source(transcript, path, result.notes)
+            result.notes += _lost_citations(transcript)
             found.append((source, capture(transcript, source.id, source.started_at, self._settings, advance)))
         commitments = [commitment for _, captured in found for commitment, _ in captured]
         result.new = _save(self._store, found)
         result.yours, result.others, result.unknown_owner = (
-            sum(each.owner is owner for each in commitments)
+            sum(each["owner"] is owner for each in commitments)
             for owner in (Owner.USER, Owner.OTHER, Owner.UNKNOWN)
         )
         result.notes = list(dict.fromkeys(result.notes + self._out_of_sight(commitments)))
@@ -181,13 +182,21 @@ class Importer:
         return time if time.tzinfo else time.replace(tzinfo=self._settings.zone)
 
     def _out_of_sight(self, commitments: list[Commitment]) -> list[str]:
-        ages = [self._now - each.created_at for each in commitments if each.owner is Owner.USER]
+        ages = [self._now - each["created_at"] for each in commitments if each["owner"] is Owner.USER]
         notes = []
         if old := sum(DEFAULT_WINDOW < age <= LONGEST_WINDOW for age in ages):
             notes.append(f"Over 30 days old, and listed only with --since: {old:,} of yours.")
+        if any(each["owner"] is Owner.UNKNOWN for each in commitments):
+            notes.append("Those with an unclear owner are listed only by `oathkeeper show FILE`.")
         if older := sum(age > LONGEST_WINDOW for age in ages):
             notes.append(f"Over 90 days old, and listed only by `oathkeeper show FILE`: {older:,} of yours.")
         return notes
+
+
+def _lost_citations(transcript: Transcript) -> list[str]:
+    ids = {line.id for line in transcript.lines}
+    lost = any(not ids.issuperset(item.cited_ids) for item in transcript.items or ())
+    return ["An action item cites a segment that is not there, so it may lack its person and excerpt."] * lost
 
 
 def _fingerprint(transcript: Transcript, lines: list[Line]) -> str:
@@ -208,22 +217,22 @@ def _save(store: Store, found: list[tuple[Source, list[Captured]]]) -> int:
             for field in ("title", "started_at", "file", "line_count", "fingerprint"):
                 setattr(stored, field, getattr(source, field))
             for commitment, evidence in captured:
-                if commitment.owner is not Owner.UNKNOWN or commitment.id not in stored.evidence:
-                    stored.evidence[commitment.id] = evidence
+                if commitment["owner"] is not Owner.UNKNOWN or commitment["id"] not in stored.evidence:
+                    stored.keep(commitment["id"], evidence)
         shelves[Shelf.of(source.id).digit] += [commitment for commitment, _ in captured]
     new = 0
     for digit, commitments in shelves.items():
         with store.edit(Shelf(digit=digit)) as shelf:
-            known = {each.id: each for each in shelf.commitments}
+            known = {each["id"]: each for each in shelf.commitments}
             for commitment in commitments:
-                earlier = known.get(commitment.id)
+                earlier = known.get(commitment["id"])
                 new += earlier is None
-                if earlier is None or (earlier.is_open and _says_as_much(commitment, earlier)):
-                    known[commitment.id] = commitment
+                if earlier is None or (is_open(earlier) and _says_as_much(commitment, earlier)):
+                    known[commitment["id"]] = commitment
             shelf.commitments = list(known.values())
     return new
 
 
 def _says_as_much(commitment: Commitment, earlier: Commitment) -> bool:
     """Omi's API leaves out the owner that its webhook gave."""
-    return commitment.owner is not Owner.UNKNOWN or earlier.owner is Owner.UNKNOWN
+    return commitment["owner"] is not Owner.UNKNOWN or earlier["owner"] is Owner.UNKNOWN

@@ -13,11 +13,12 @@ from oathkeeper.state import Store
 from oathkeeper.text import one_line
 
 SHORTEST_PREFIX = 4
+"""Of a conversation's id. Forgetting cannot be undone, so a slip of the finger must not do it."""
 
 
 def find(store: Store, id_or_prefix: str) -> Commitment:
-    commitments = {each.id: each for each in all_commitments(store)}
-    if found := _pick(commitments, id_or_prefix.strip().lower()):
+    commitments = {each["id"]: each for each in all_commitments(store)}
+    if found := _pick(commitments, id_or_prefix.strip().lower(), 1):
         return commitments[found]
     raise NotFound(
         f'No commitment has the id "{one_line(id_or_prefix, 60)}"; `oathkeeper commitments` lists them.'
@@ -42,12 +43,12 @@ def find_either(store: Store, id_or_prefix: str, find_oath: Callable[[str], Entr
 def complete(store: Store, id_or_prefix: str, now: datetime) -> Commitment:
     """Closes a commitment for good. Doing so twice changes nothing."""
     found = find(store, id_or_prefix)
-    with store.edit(Shelf.of(found.conversation_id)) as shelf:
+    with store.edit(Shelf.of(found["conversation_id"])) as shelf:
         for commitment in shelf.commitments:
-            if commitment.id == found.id:
-                commitment.done_at = commitment.done_at or now
+            if commitment["id"] == found["id"]:
+                commitment.setdefault("done_at", now)
                 return commitment
-    raise NotFound(f"The commitment {found.id} has just been forgotten.")
+    raise NotFound("That commitment has just been forgotten.")
 
 
 def forget(store: Store, id_or_file: str) -> tuple[int, int]:
@@ -59,7 +60,7 @@ def forget(store: Store, id_or_file: str) -> tuple[int, int]:
     removed = 0
     for digit, gone in shelves.items():
         with store.edit(Shelf(digit=digit)) as shelf:
-            kept = [each for each in shelf.commitments if each.conversation_id not in gone]
+            kept = [each for each in shelf.commitments if each["conversation_id"] not in gone]
             removed += len(shelf.commitments) - len(kept)
             shelf.commitments = kept
     # Sources go last: they lead from a file to its conversations, should this have to be run again.
@@ -82,8 +83,8 @@ def all_commitments(store: Store) -> list[Commitment]:
 
 def find_conversations(store: Store, id_or_file: str) -> list[str]:
     files = {source.id: source.file for source in store.all(Source)}
-    known = files.keys() | {each.conversation_id for each in all_commitments(store)}
-    if found := _pick(known, id_or_file.strip()):
+    known = files.keys() | {each["conversation_id"] for each in all_commitments(store)}
+    if found := _pick(known, id_or_file.strip(), SHORTEST_PREFIX):
         return [found]
     if id_or_file.strip():
         path = Path(id_or_file).resolve()
@@ -95,10 +96,10 @@ def find_conversations(store: Store, id_or_file: str) -> list[str]:
     )
 
 
-def _pick(ids: Collection[str], wanted: str) -> str | None:
+def _pick(ids: Collection[str], wanted: str, shortest: int) -> str | None:
     if wanted in ids:
         return wanted
-    found = [each for each in ids if each.startswith(wanted)] if len(wanted) >= SHORTEST_PREFIX else []
+    found = [each for each in ids if each.startswith(wanted)] if len(wanted) >= shortest else []
     if len(found) > 1:
         raise OathkeeperError(f'{len(found)} ids begin with "{one_line(wanted, 60)}"; give more of the id.')
     return found[0] if found else None

@@ -63,7 +63,7 @@ def _read(store: Store, query: Query, now: datetime, zone: tzinfo, only: Key | N
     if query.person:
         people = [(name, owed) for name, owed in people if names.matches(query.person, name)]
         nobody, found.unknown_owner = [], 0
-        count = len({each.commitment.id for _, owed in people for each in owed})
+        count = len({each.commitment["id"] for _, owed in people for each in owed})
 
     listed = people[: query.limit_people]
     wanted = [min(len(owed), MAX_PER_PERSON) for _, owed in listed] + [min(len(nobody), MAX_UNATTRIBUTED)]
@@ -146,12 +146,13 @@ def _group(name: str, owed: list[Checked], share: int, partial: bool, zone: tzin
 
 def _item(checked: Checked, partial: bool, zone: tzinfo) -> Item:
     commitment, evidence, conversation = checked.commitment, checked.evidence, checked.conversation
+    due_at = commitment.get("due_at")
     return Item(
-        id=commitment.id,
-        description=_safe(commitment.description, DESCRIPTION_LENGTH) or "",
-        due_at=commitment.due_at and commitment.due_at.astimezone(zone),
+        id=commitment["id"],
+        description=_safe(commitment["description"], DESCRIPTION_LENGTH) or "",
+        due_at=due_at and due_at.astimezone(zone),
         due_certainty=evidence.get("due_certainty"),
-        created_at=commitment.created_at.astimezone(zone),
+        created_at=commitment["created_at"].astimezone(zone),
         context=_safe(evidence.get("context"), EXCERPT_LENGTH),
         excerpt=_safe(" ".join(quote["text"] for quote in evidence["quotes"]), EXCERPT_LENGTH),
         partial_match=partial,

@@ -1,16 +1,17 @@
 """The stored format of people's commitments.
 
 A read counts every commitment but quotes only a few. So commitments are small and share sixteen `Shelf`
-documents, while the words behind them lie in one `Source` for each conversation.
+documents, while the words behind them lie in one `Source` for each conversation. The parts of
+both are plain dictionaries: a read loads thousands, and models would take three times as long.
 """
 
 from enum import StrEnum
 from typing import ClassVar, Literal, NotRequired
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from oathkeeper.model import Document, Record, digest
+from oathkeeper.model import Document, digest
 
 Basis = Literal["speaker", "speakers", "conversation", "unattributed"]
 Certainty = Literal["confirmed", "tentative"]
@@ -22,20 +23,20 @@ class Owner(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Commitment(Record):
+class Commitment(TypedDict):
     id: str
     conversation_id: str
     owner: Owner
     description: str
     created_at: AwareDatetime
     """When the words were said."""
-    due_at: AwareDatetime | None = None
-    done_at: AwareDatetime | None = None
+    due_at: NotRequired[AwareDatetime | None]
+    done_at: NotRequired[AwareDatetime]
 
-    @property
-    def is_open(self) -> bool:
-        """The one test of whether a commitment still counts."""
-        return self.done_at is None
+
+def is_open(commitment: Commitment) -> bool:
+    """The one test of whether a commitment still counts."""
+    return "done_at" not in commitment
 
 
 class Shelf(Document):
@@ -58,7 +59,6 @@ class Shelf(Document):
         return not self.commitments
 
 
-# The parts of a source are plain dictionaries: a read may load thousands, and models cost twice as much.
 class Person(TypedDict):
     name: str
     id: NotRequired[str]
@@ -85,6 +85,9 @@ class Evidence(TypedDict):
     due_certainty: NotRequired[Certainty]
 
 
+_EVIDENCE = TypeAdapter(Evidence)
+
+
 class Source(Document):
     """What is kept of one imported conversation."""
 
@@ -99,8 +102,15 @@ class Source(Document):
     line_count: int = 0
     fingerprint: str = ""
     """Of its first `line_count` lines, so that a log is still known after it has grown."""
-    evidence: dict[str, Evidence] = Field(default_factory=dict)
-    """By the id of the commitment."""
+    evidence: dict[str, str] = Field(default_factory=dict)
+    """Each commitment's `Evidence` as JSON text, by its id, so that a read parses only what it checks."""
+
+    def evidence_for(self, commitment_id: str) -> Evidence | None:
+        packed = self.evidence.get(commitment_id)
+        return _EVIDENCE.validate_json(packed) if packed else None
+
+    def keep(self, commitment_id: str, evidence: Evidence) -> None:
+        self.evidence[commitment_id] = _EVIDENCE.dump_json(evidence).decode()
 
     @staticmethod
     def name_of(conversation_id: str) -> str:

@@ -7,7 +7,7 @@ _DOT = r"(?:\s+dot\s+|\.)"
 _SPOKEN_EMAIL = re.compile(
     rf"(?<![\w.+-])(?P<local>[\w+-]{{1,64}}(?:(?:{_DOT}|\s+(?:underscore|dash|hyphen)\s+)[\w+-]{{1,64}}){{0,4}})"
     rf"(?:\s+at\s+|\s*[(\[]at[)\]]\s*|\s*@\s*)(?P<host>[\w-]{{1,64}})"
-    rf"(?:(?:\s+dot\s+[\w-]{{1,64}}|\.[\w-]{{1,64}}){{0,3}}(?:\s+dot\s+|\.(?-i:(?=[a-z])))[a-z]{{2,12}})\b",
+    rf"(?:(?:\s+dot\s+[\w-]{{1,64}}|\.[\w-]{{1,64}}){{0,3}}(?:\s+dot\s+|\.(?-i:(?=[a-z])))[a-z]{{2,12}})\b(?!/)",
     re.I,
 )
 _PROVIDERS = re.compile(
@@ -40,7 +40,8 @@ _HARMLESS = re.compile(
     rf"|{_OCTET}(?:\.{_OCTET}){{3}}"
     rf"|\d{{1,3}}(?:,\d{{2,3}}){{1,6}}(?:\.\d+)?"
     # Decimals and versions, but not 415.555.0100 or 01.23.45.67.89.
-    rf"|(?!(?:1\.)?(?:\d{{3}}\.){{1,2}}\d{{4}}\b|0\d\.\d\d\.)(?<!\+\d )(?<!\+\d\d )\d+(?:\.\d+){{1,3}}"
+    rf"|(?!(?:1\.)?(?:\d{{3}}\.){{1,2}}\d{{4}}\b|0\d+\.\d\d(?:\.|\d{{3}}))"
+    rf"(?<!\+\d )(?<!\+\d\d )\d+(?:\.\d+){{1,3}}"
     rf")(?![{_DASH}.]?\d)",
     re.I,
 )
@@ -68,7 +69,7 @@ _CUE = re.compile(
     r"tracking|reservation|policy|serial|sku|ssn|aadhaar|card|passport|receipt|(?<!in )case|claim|id)s?"
     r"(?: (?:number|no)s?)?(?! to\b))"
     r"|call(?:s|ed|ing)?|text(?:ed|ing)?|(?:tele|cell)?phone[sd]?|numbers?(?! of\b)|mobile|cell|whatsapp|"
-    r"tel|dial|ring|fax|sms|landline|reach)\b",
+    r"tel|dial|ring|fax|sms|landline|reach (?:me|us|him|her|them))\b",
     re.I,
 )
 _SENTENCE_END = re.compile(r"(?<!\bno)(?<!\btel)(?<!\bref)[.!]\s", re.I)

@@ -1,67 +1,139 @@
-"""The promises in one line of a person's speech or chat."""
+"""The promises in one line of a person's speech or chat.
 
-from collections.abc import Iterator
+This is the agents' detector with another English pack, spoken/. An agent that "will check" has promised
+to come back; a person promises errands, and says "I'll" about much that is none.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from oathkeeper.commitments import spoken_english as english
 from oathkeeper.config import Settings
-from oathkeeper.detect.prose import prose, sentences
+from oathkeeper.detect.clause import Message
+from oathkeeper.detect.due import find_due
+from oathkeeper.detect.language import Language, languages_of, load
+from oathkeeper.detect.ngram import candidates
+from oathkeeper.detect.promises import clause_text, group
+from oathkeeper.detect.prose import fold, prose, sentences
 
-_LONGEST_SENTENCE = 400
+_RUN_ON = 200
+
+_PROMISE_START = re.compile(r"(?=\bi(?:'ll| will|'m going to|'m gonna) )", re.I)
+_FILLER = re.compile(
+    r"(?<![\w-])(?:(?:(?-i:[Uu][hm]+|[Ee]rm?)|you know,|i mean,)(?![\w-]),? *|\w+- (?!and |or )|- )", re.I
+)
+# Only restarts of a phrase's small words: "five five five" and "Li Li" are meant.
+_STUTTER = re.compile(
+    r"\b((?:i|we|let|the|to|an?|and|so|it|in|on)\b[a-z']*(?: [a-z']+){0,2})(?:,? \1\b(?![\w'@-]|\.\w))+", re.I
+)
 
 
 class Spoken(NamedTuple):
     text: str
-    """The sentence, without its ums and restarts."""
-    words: str
-    """The sentence as it was said."""
+    """The promise, without its ums and restarts."""
+    sentence: str
+    """Its sentence, as it was said."""
     place: int
-    """About where it begins in the line."""
+    """About where that begins in the line."""
+    due_at: datetime | None
     tentative: bool
     leans_on_request: bool
     """Its task is "that" or "it", or is not said at all."""
 
 
-def find_promises(line: str, settings: Settings, *, after_request: bool = False) -> list[Spoken]:
-    """`after_request` says that someone has just asked the speaker for something, so "Sure" is a promise."""
-    line = line.replace("’", "'")
-    if not (after_request or settings.phrases or english.ANY_CUE.search(line)):
+def find_promises(line: str, settings: Settings, clock: Callable[[int], datetime]) -> list[Spoken]:
+    """`clock` tells when a place in the line was said."""
+    if not _may_promise(line, settings):
         return []
     found, place = [], 0
-    for sentence in _sentences(line):
-        place = max(place, line.find(sentence[:20], place))
-        text = english.fluent(sentence)
-        score = english.score(text) + sum(
-            weight for phrase, weight in settings.phrases.items() if phrase.casefold() in text.casefold()
-        )
-        if score > settings.ngram_threshold:
-            found.append(
-                Spoken(text, sentence, place, english.is_hedged(text), english.leans_on_request(text))
-            )
-    if after_request and not found and english.is_assent(line):
-        found.append(Spoken(line.strip(), line, 0, False, True))
+    for said, own_words in _sentences(line):
+        place = max(place, line.find(said[:40], place))
+        if not _may_promise(own_words, settings):
+            continue
+        text = _fluent(own_words)
+        message = Message(text, fold(text), "", clock(place))
+        weighed = candidates(message, settings.phrases, _packs(text))
+        passed = [each for each in weighed if each.score > settings.ngram_threshold and each.kind != "wait"]
+        groups = group(sorted(passed, key=lambda each: each.clause.cue_start))
+        for clauses in groups:
+            whole = text if said == own_words else _fluent(said)
+            words = whole if len(groups) == 1 else clause_text(clauses)
+            due_at = next(filter(None, (each.clause.due_at for each in clauses)), None)
+            hedged = bool(_english()["hedge"].search(message.folded))
+            found.append(Spoken(words, said, place, due_at, hedged, _leans(_folded(words))))
     return found
 
 
-def asks_an_errand(line: str) -> bool:
-    """True if the line ends on "Can you send it?", and false for "Can you hear me?"."""
-    return bool(english.ERRAND_ASKED.search(line[-_LONGEST_SENTENCE:]))
+def assent(line: str, previous: str, clock: Callable[[int], datetime]) -> list[Spoken]:
+    """A bare "Sure" is a promise after "Can you send it?", and none after "Can you hear me?"."""
+    english = _english()
+    agrees = english["assent"].fullmatch(_folded(line))
+    if agrees and english["errand_asked"].search(_folded(previous[-400:])):
+        return [Spoken(line, line, 0, find_due(line, clock(0)), tentative=False, leans_on_request=True)]
+    return []
 
 
 def request_in(line: str) -> str | None:
     """The last sentence of a line that asks for something to be done."""
-    if not english.REQUEST.search(line):
-        return None
-    return next((each for each in reversed(sentences(prose(line))) if english.REQUEST.search(each)), None)
+    asks = _english()["request"]
+    return next((each for each in reversed(sentences(line)) if asks.search(_folded(each))), None)
 
 
 def last_sentence(line: str) -> str | None:
     """The last one that says enough to be a task."""
-    return next((each for each in reversed(sentences(prose(line))) if each.count(" ") >= 3), None)
+    return next((each for each in reversed(sentences(line)) if each.count(" ") >= 3), None)
 
 
-def _sentences(line: str) -> Iterator[str]:
-    for sentence in sentences(prose(line)):
-        # Captions may have no punctuation at all. Each promise then starts a piece of its own.
-        pieces = english.PROMISE_START.split(sentence) if len(sentence) > _LONGEST_SENTENCE else [sentence]
-        yield from (piece[:_LONGEST_SENTENCE].strip() for piece in pieces)
+@cache
+def _english() -> Language:
+    written, spoken = load("en"), load(Path(__file__).with_name("spoken"))
+    return replace(
+        spoken,
+        rules=spoken.rules + [rule for rule in written.rules if rule.name == "negated"],
+        patterns=written.patterns | spoken.patterns,
+    )
+
+
+def _packs(text: str) -> list[Language]:
+    return [_english() if each is load("en") else each for each in languages_of(text)] or [_english()]
+
+
+def _may_promise(text: str, settings: Settings) -> bool:
+    folded = _folded(text)
+    cued = any(pack.cues_for(folded) for pack in _packs(folded))
+    return cued or any(_folded(phrase) in folded for phrase in settings.phrases)
+
+
+def _sentences(line: str) -> Iterator[tuple[str, str]]:
+    """Each sentence as it was said, and without what it quotes."""
+    said, own = sentences(line), sentences(prose(line))
+    for whole, bare in zip(said if len(said) == len(own) else own, own, strict=True):
+        if len(bare) <= _RUN_ON:
+            yield whole, bare
+        else:
+            # Captions may have no punctuation at all. Each promise then starts a piece of its own.
+            starts = [found.start() for found in _PROMISE_START.finditer(bare)]
+            cuts = [
+                0,
+                *(start for last, start in zip([0, *starts], starts, strict=False) if start - last > 60),
+            ]
+            for start, end in zip(cuts, [*cuts[1:], None], strict=True):
+                yield bare[start:end].strip(), bare[start:end].strip()
+
+
+def _folded(text: str) -> str:
+    return fold(text).replace("’", "'")
+
+
+def _fluent(sentence: str) -> str:
+    return _STUTTER.sub(r"\1", " ".join(_FILLER.sub("", sentence).split()))
+
+
+def _leans(words: str) -> bool:
+    found = _english()["points_back"].search(words)
+    # In "I'll fix the chart and send it", "it" is the chart.
+    return bool(found and not _english()["own_object"].search(words[: found.end()]))

@@ -71,7 +71,8 @@ def result_text(result: Commitments) -> str:
         lines.append(f"{title}:")
         for item in items:
             due = f", due {moment(item.due_at)}" if item.due_at else ""
-            lines.append(f'- "{item.description}"{due} [{item.id}]')
+            place = f', in "{item.conversation.title}"' if item.conversation.title else ""
+            lines.append(f'- "{item.description}"{due}{place} [{item.id}]')
     return "\n".join(lines + caveats(result))
 
 

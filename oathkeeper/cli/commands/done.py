@@ -11,6 +11,7 @@ from oathkeeper.text import one_line
 def command(home: Home, wanted: str) -> None:
     """Complete a person's commitment, or mark an agent's oath as kept."""
     from oathkeeper.commitments.keeping import complete, find_either
+    from oathkeeper.commitments.records import is_open
     from oathkeeper.daemon.ledger import Ledger
     from oathkeeper.model import Entry
 
@@ -20,5 +21,6 @@ def command(home: Home, wanted: str) -> None:
         oath = ledger.mark_kept(found).oath
         say(f"Kept: {oath.id} {one_line(oath.promise.text, 100)}")
     else:
-        complete(ledger.store, found.id, ledger.clock())
-        say(f"{'Done' if found.is_open else 'Already done'}: {found.id} {one_line(found.description, 100)}")
+        complete(ledger.store, found["id"], ledger.clock())
+        outcome = "Done" if is_open(found) else "Already done"
+        say(f"{outcome}: {found['id']} {one_line(found['description'], 100)}")

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from oathkeeper.commitments import Imported
 
 
+QUIET_SECONDS = 1
+
+
 def _time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
     if text is None:
         return None
@@ -34,7 +37,7 @@ class _Progress:
         self.file = 0
         self._files = files
         self._live = sys.stderr.isatty()
-        self._next_at = time.monotonic() + 1
+        self._next_at = time.monotonic() + QUIET_SECONDS
 
     def show(self, share: float) -> None:
         if time.monotonic() >= self._next_at:

@@ -11,9 +11,8 @@ _FORMATS = "Omi, WhisperX or Slack JSON, WebVTT, SRT, Otter or Google Meet text,
 
 
 def is_slack_export(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in slack.USER_FILES) and any(
-        (folder / name).is_file() for name in slack.CHANNEL_FILES
-    )
+    has_users = any((folder / name).is_file() for name in slack.USER_FILES)
+    return has_users and any(slack.DAY_FILE.fullmatch(each.name) for each in folder.glob("*/*.json"))
 
 
 def read_path(path: Path) -> list[Transcript]:

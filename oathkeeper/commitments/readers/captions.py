@@ -47,7 +47,7 @@ def _cues(rows: list[str], webvtt: bool) -> list[_Cue]:
                 cues[-1].rows.pop()
             cues.append(_Cue(seconds(timing[1]), seconds(timing[2])))
             comment = False
-        elif _MEANT_AS_TIMING.match(row):
+        elif row and _MEANT_AS_TIMING.match(row, 0, 100):
             raise BadTranscript("a cue's times should look like 00:01:02.500 --> 00:01:04.000.", number)
         elif not row:
             comment = False

@@ -2,13 +2,23 @@
 
 import codecs
 import json
+import math
 import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from oathkeeper.commitments.transcript import BadTranscript
+from oathkeeper.text import printable
 
 MAX_BYTES = 200_000_000
 
@@ -19,9 +29,9 @@ _MARKS = [
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 ]
-_LINE_BREAK = re.compile(r"\r*\n|\r")
+_LINE_BREAK = re.compile(r"\r{1,2}\n|\r")
 _JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[{\]])', re.M)
-_SPACE = re.compile(r"\s*")
+_SPACE = re.compile(r"\s*(?:```\s*\Z)?")
 
 
 def check_size(size: int, what: str = "is") -> None:
@@ -32,7 +42,7 @@ def check_size(size: int, what: str = "is") -> None:
 
 
 def decode(content: bytes) -> str:
-    """The text, with plain line feeds."""
+    """The text, with plain line feeds and without colour codes or other controls."""
     marked = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), None)
     encoding = marked or _unmarked_utf16(content) or "utf-8"
     try:
@@ -43,9 +53,9 @@ def decode(content: bytes) -> str:
             raise BadTranscript("the text is damaged or cut short here; export it again.", line) from None
         # Byte by byte, so that a UTF-8 file with a pasted Windows-1252 line keeps all its accents.
         text = content.decode("utf-8", "oathkeeper-cp1252")
-    if "\0" in text:
+    if text.count("\0") > 3 + len(text) // 1000:
         raise BadTranscript("is not a text file; export the transcript as text, WebVTT, SRT or JSON.")
-    return _LINE_BREAK.sub("\n", text).replace("\ufeff", "").rstrip("\x1a")
+    return printable(_LINE_BREAK.sub("\n", text.replace("\t", "  ").replace("\ufeff", "")))
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -87,8 +97,13 @@ def _plausible(time: datetime) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
+def _nan_is_none(value: object) -> object:
+    """WhisperX writes NaN for what it could not align."""
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
 Time = Annotated[datetime, AfterValidator(_plausible)]
-Seconds = Annotated[float, Field(gt=-1e8, lt=1e8)]
+Seconds = Annotated[Annotated[float, Field(gt=-1e8, lt=1e8)] | None, BeforeValidator(_nan_is_none)]
 
 
 class Shape(BaseModel):

@@ -1,18 +1,19 @@
 """Google Meet's text and Markdown, and plain logs: `Name: text`, a line at a time."""
 
 import re
+from collections import defaultdict
 
 from oathkeeper.commitments.readers.headings import find_date
 from oathkeeper.commitments.readers.turns import CLOCK, cast, prefix, rejoin, seconds, spread
 from oathkeeper.commitments.transcript import Line, Speaker, Transcript
 
-_MARKDOWN = re.compile(r"^(?:#{1,6}|[-*•])\s+|\*\*|\s*\{#[^{}]*\}$|\\(?=[^\w\s])")
+_MARKDOWN = re.compile(r"^(?:#{1,6}|[-*•])\s+|\*\*| ?\{#[^{}]*\}$|\\(?=[^\w\s])")
 _STAMP = re.compile(rf"[\[(]?({CLOCK})[\])]?")
 _TIME = rf"(?:\d{{4}}[-/]\d\d[-/]\d\d,?[ T])?{CLOCK}(?: ?[AP]M\b|Z|[+-]\d\d:\d\d)?"
 _STAMP_FIRST = re.compile(rf"[\[(]?({_TIME})[\])]?\s+(?:[-–|]\s+)?(.*)", re.I)
 _STAMP_SECOND = re.compile(rf"([^:\[(]{{1,80}}) [\[(]({_TIME})[\])](:.*)", re.I)
 _FOOTER = re.compile(r"(?:Transcription|Meeting) ended after\b", re.I)
-_MEET_TITLE = re.compile(r"(.*\S)\s+[-–]\s+Transcript", re.I)
+_MEET_TITLE = re.compile(r"(.{1,300}) [-–] Transcript", re.I)
 _ROSTER = re.compile(r"(?:attendees|participants|invited)\b:?\s*(.*)", re.I)
 _BESIDE_A_DATE = re.compile(
     r"\W*(?:(?:date|recorded|started)\W+)?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*)?\W*", re.I
@@ -25,24 +26,28 @@ def read(rows: list[str]) -> Transcript:
     footer = next((index for index, row in enumerate(rows) if _FOOTER.match(row)), None)
     split = [_split(row) for row in rows[:footer]]
     speakers = cast(label for _, label, _ in split)
+    title = _title_row(rows, [label if label in speakers and not stamp else "" for stamp, label, _ in split])
     lines: list[Line] = []
     stamps: list[str | None] = []
     header: list[str] = []
+    wrapped: dict[int, list[str]] = defaultdict(list)
     block = None
     for number, (row, (stamp, label, said)) in enumerate(zip(rows, split, strict=False), 1):
         if alone := _STAMP.fullmatch(row):
             block = alone[1]
-        elif label in speakers and (lines or not _MEET_TITLE.fullmatch(row)):
+        elif label in speakers and number - 1 != title:
             lines.append(Line(speakers[label], said, number=number))
             stamps.append(stamp or block)
         elif row and lines:
-            lines[-1].text = f"{lines[-1].text} {row}".lstrip()
+            wrapped[len(lines) - 1].append(row)
         elif row:
             header.append(row)
+    for index, more in wrapped.items():
+        lines[index].text = " ".join([lines[index].text, *more]).lstrip()
 
     meet = footer is not None or block is not None or any(map(_MEET_TITLE.fullmatch, header))
     transcript = Transcript("meet" if meet else "log", lines)
-    _read_header(transcript, header)
+    _read_header(transcript, header[:50])
     _set_times(transcript, stamps)
     spread(lines)
     transcript.lines = rejoin([line for line in lines if line.text], cues=meet)
@@ -58,9 +63,20 @@ def _split(row: str) -> tuple[str | None, str, str]:
     return None, *prefix(row)
 
 
+def _title_row(rows: list[str], labels: list[str]) -> int | None:
+    """Where a title such as "Venue: next steps" stands, which only looks like a speaker's line."""
+    spoken = [index for index, label in enumerate(labels) if label]
+    if not spoken:
+        return None
+    first = spoken[0]
+    alone = labels.count(labels[first]) == 1 and rows[first][-1] not in ".!?"
+    set_apart = len(spoken) > 2 and not rows[first + 1] and rows[spoken[1] + 1]
+    return first if _MEET_TITLE.fullmatch(rows[first]) or (alone and set_apart) else None
+
+
 def _read_header(transcript: Transcript, header: list[str]) -> None:
     for row, following in zip(header, [*header[1:], ""], strict=False):
-        title, dated = _MEET_TITLE.fullmatch(row), find_date(row)
+        title, dated = _MEET_TITLE.fullmatch(row), find_date(row[:300])
         # A date in any other heading may be that of the export.
         if dated and (title or _BESIDE_A_DATE.fullmatch(dated[1])):
             transcript.started_at = dated[0]

@@ -24,8 +24,8 @@ class _Segment(Shape):
     speaker_name: str = Field(default="", validation_alias=AliasChoices("speaker_name", "speakerName"))
     is_user: bool | None = None
     person_id: str = ""
-    start: Seconds | None = None
-    end: Seconds | None = None
+    start: Seconds = None
+    end: Seconds = None
 
 
 class _Provenance(Shape):

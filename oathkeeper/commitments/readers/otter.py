@@ -1,6 +1,7 @@
 """Otter's text: a heading with a name, a time or both, and the words below it."""
 
 import re
+from itertools import pairwise
 
 from oathkeeper.commitments.readers.turns import NOBODY, cast, seconds, spread
 from oathkeeper.commitments.transcript import Line, Speaker, Transcript
@@ -36,15 +37,12 @@ def bare_headings(rows: list[str]) -> Headings:
 
 
 def read(rows: list[str], headings: Headings) -> Transcript:
-    lines: list[Line] = []
     last = max(index for index, row in enumerate(rows) if row)
-    for index, row in enumerate(rows):
-        if index in headings:
-            speaker, start = headings[index]
-            lines.append(Line(speaker, "", start))
-        elif row and lines and not (index == last and row.lower().startswith("transcribed by")):
-            lines[-1].number = lines[-1].number or index + 1
-            lines[-1].text = f"{lines[-1].text} {row}".lstrip()
-    lines = [line for line in lines if line.text]
+    end = last if rows[last].lower().startswith("transcribed by") else len(rows)
+    lines = []
+    for top, bottom in pairwise([*headings, end]):
+        speaker, start = headings[top]
+        if said := [index for index in range(top + 1, bottom) if rows[index]]:
+            lines.append(Line(speaker, " ".join(rows[index] for index in said), start, number=said[0] + 1))
     spread(lines)
     return Transcript("otter", lines)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 
 from oathkeeper.commitments import names
@@ -24,14 +23,16 @@ _REMARK = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
 _PARTICLES = frozenset(
     ["de", "del", "della", "di", "da", "dos", "du", "van", "von", "der", "den", "la", "le", "bin", "al"]
 )
-# Words that put a colon in a sentence or a heading, and are no part of a name.
-_NOT_IN_NAMES = re.compile(
-    r"\b(?:the|this|that|these|is|are|was|it|its|we|our|and|but|for|with|of|on|at|in|if|ok|okay|yes|"
-    r"ill|im|heres|here|there|what|also|first|second|third|next|finally|one|two|three|thing|things|"
-    r"notes?|question|answer|example|update|reminder|plan|step|steps|todo|action|summary|agenda|status|"
+# Words that put a colon in a sentence, and in a heading.
+_OF_A_SENTENCE = re.compile(
+    r"\b(?:the|this|that|these|is|are|was|it|its|we|our|and|but|for|with|of|on|at|in|if|ok|okay|yes|ill|im|"
+    r"heres|here|there|what|also|first|second|third|next|finally|one|two|three|things?)\b|^(?:i|to) "
+)
+_OF_A_HEADING = re.compile(
+    r"\b(?:notes?|question|answer|example|update|reminder|plan|steps?|todo|action|summary|agenda|status|"
     r"title|subject|topic|date|time|duration|location|attendees|participants|speakers|keywords|source|"
     r"meeting|transcript|transcription|recording|minutes|sync|standup|call|review|report|export|exported|"
-    r"generated|created|project|deadline|link|re|ps|fyi|warning|error|kind|language)\b|^i \w\w|^to\b"
+    r"generated|created|project|deadline|link|re|ps|fyi|warning|error|kind|language)\b"
 )
 _ENDED = re.compile(r"[.!?。！？][\"'”’)\]]*$")
 _DANGLING = re.compile(
@@ -63,17 +64,23 @@ def prefix(text: str) -> tuple[str, str]:
 
 
 def _could_speak(label: str, times_seen: int) -> bool:
+    if len(label) > 80:
+        return False
     if names.is_label(label) or (names.is_contact(label) and not re.search(r"[a-z] [a-z]", label, re.I)):
         return True
     bare = _REMARK.sub("", label).strip()
     words = [word for word in bare.split() if word.lower() not in _PARTICLES] or bare.split()
     if not 0 < len(words) <= 5 or not bare[0].isalpha() or re.search(r'[!?;"=<>{}]', bare):
         return False
-    if _NOT_IN_NAMES.search(names.fold(bare)):
-        return False
-    # "Sounds good:" is the start of a sentence, unless it keeps coming back.
-    lower = [word[0].islower() for word in words]
-    return not any(lower) or (all(lower) and len(words) <= 3) or times_seen > 1 or not names.is_name(bare)
+    lower, folded = [word[0].islower() for word in words], names.fold(bare)
+    full_name = len(words) > 1 and not any(lower)
+    # "In-ho Park" speaks, and so does a "Meeting Room" that keeps coming back. "One thing" does not.
+    if _OF_A_HEADING.search(folded):
+        return full_name and times_seen > 1
+    if full_name or not names.is_name(bare):
+        return True
+    usual_case = len(words) == 1 or (all(lower) and len(words) <= 3)
+    return (usual_case or times_seen > 1) and not _OF_A_SENTENCE.search(names.fold(bare.replace("-", "")))
 
 
 def spread(lines: list[Line]) -> None:
@@ -102,7 +109,7 @@ def rejoin(lines: list[Line], *, cues: bool) -> list[Line]:
             turn.text += " " + line.text
             turn.end = line.end
         else:
-            turns.append(replace(line, parts=[]))
+            turns.append(line)
     return turns
 
 

@@ -7,8 +7,8 @@ from oathkeeper.commitments.transcript import Line, Speaker, Transcript
 
 class _Segment(Shape):
     text: str
-    start: Seconds | None = None
-    end: Seconds | None = None
+    start: Seconds = None
+    end: Seconds = None
     speaker: str = ""
 
 
