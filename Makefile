@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-runtimes lint
+.PHONY: demo test test-runtimes lint bench soak fuzz
 
 demo: .venv/installed
 	$(BIN)/oathkeeper demo
@@ -11,6 +11,16 @@ test: .venv/installed-dev
 
 test-runtimes: .venv/installed-dev
 	$(BIN)/python -m tests.runtimes $(ARGS)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+soak: .venv/installed-dev
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+fuzz: .venv/installed-dev
+	$(BIN)/pip install -q atheris
+	$(BIN)/python -m benchmarks.fuzz $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import time, tzinfo
 from itertools import islice, starmap
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.errors import SettingsError
@@ -126,6 +126,12 @@ class Api(Section):
     token: Token
     omi_secret: Token | None = None
     requests_per_second: float = Field(default=500, gt=0)
+
+    @model_validator(mode="after")
+    def _secrets_differ(self) -> Self:
+        if self.omi_secret == self.token:
+            raise ValueError('needs an "omiSecret" that is not its "token", or Omi\'s URL opens every route')
+        return self
 
 
 class Settings(Section):

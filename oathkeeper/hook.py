@@ -24,6 +24,9 @@ def run(runtime: str, config_dir: str | None = None, state_dir: str | None = Non
         _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
         config_dir, state_dir = _folders(config_dir, state_dir)
         name = _save(state_dir, runtime, _read_input())
+        # With the event safe, the time that a busy machine took to start Python counts too.
+        if age := _age():
+            _signal.setitimer(_signal.ITIMER_REAL, max(DEADLINE_SECONDS - age, 0.001))
         connection, header, body = _ask(config_dir, state_dir, name)
         answer_status, wants_ack, stdout_length = map(int, header.split()[:3])
         _write(1, body[:stdout_length])
@@ -44,6 +47,17 @@ def run(runtime: str, config_dir: str | None = None, state_dir: str | None = Non
 def _give_up(*_: object) -> None:
     # Not an OSError such as TimeoutError, which the code that it interrupts might swallow.
     raise SystemExit
+
+
+def _age() -> float | None:
+    """Seconds since this process began, where the system tells."""
+    try:
+        began = int(os.read(os.open("/proc/self/stat", os.O_RDONLY), 1024).rpartition(b")")[2].split()[19])
+    except OSError:
+        return None
+    age = time.clock_gettime(time.CLOCK_BOOTTIME) - began / os.sysconf("SC_CLK_TCK")
+    # A shell that has run for long may have become this process, or a container may keep another clock.
+    return age if 0 < age < 2 * DEADLINE_SECONDS else None
 
 
 def _folders(config_dir: str | None, state_dir: str | None) -> tuple[str, str]:

@@ -59,6 +59,7 @@ def test_the_file_is_read_as_editors_save_it(tmp_path, encoding):
         ({"quietHours": {"start": 22, "end": "07:00"}}, '"quietHours.start" should be a valid time'),
         ({"phrases": {"ik kom erop terug": "much"}}, '"phrases.ik kom erop terug" should be a valid number'),
         ({"api": {"port": 8765}}, '"api.token" is required'),
+        ({"api": {"token": "hunter2", "omiSecret": "hunter2"}}, '"api" needs an "omiSecret" that is not'),
         ({"store": "mysql://user:hunter2@host"}, '"store" should be a postgresql:// URL'),
     ],
 )
