@@ -1,0 +1,68 @@
+"""A real OpenClaw gateway in a sandbox, between the scripted model and the mock Telegram."""
+
+from tests.runtimes.model import NAME
+from tests.runtimes.sandbox import free_port
+from tests.runtimes.telegram import Person
+
+OWNER, GUEST = Person(111, "Mina"), Person(222, "Theo")
+
+
+class Gateway:
+    def __init__(self, sandbox, model, telegram):
+        self._sandbox, self._telegram, self._process = sandbox, telegram, None
+        model.ignored.append("OPENCLAW_INTERNAL_CONTEXT")
+        sandbox.env |= {
+            "OPENCLAW_NO_AUTO_UPDATE": "1",
+            "OPENCLAW_DISABLE_BONJOUR": "1",
+            "OPENCLAW_NO_RESPAWN": "1",
+        }
+        people = [str(OWNER.id), str(GUEST.id)]
+        provider = {
+            "baseUrl": f"{model.url}/v1",
+            "apiKey": "dummy",
+            "api": "openai-completions",
+            "models": [{"id": NAME, "name": NAME, "contextWindow": 200_000, "maxTokens": 4096}],
+        }
+        agent = {
+            "model": {"primary": f"mock/{NAME}"},
+            "workspace": str(sandbox.project),
+            "skipBootstrap": True,
+            "heartbeat": {"every": "0m"},
+        }
+        bot = {
+            "enabled": True,
+            "botToken": "999:dummy",
+            "apiRoot": telegram.url,
+            "dmPolicy": "allowlist",
+            "allowFrom": people,
+            "groupPolicy": "allowlist",
+            "groupAllowFrom": people,
+            "groups": {"*": {"requireMention": False}},
+        }
+        auth = {"mode": "token", "token": "a-dummy-token-for-the-tests"}
+        settings = {
+            "gateway": {"mode": "local", "bind": "loopback", "port": free_port(), "auth": auth},
+            "update": {"checkOnStart": False},
+            "telemetry": {"enabled": False},
+            "discovery": {"mdns": {"mode": "off"}},
+            "logging": {"file": str(sandbox.root / "openclaw.log")},
+            "models": {"catalogRefresh": {"enabled": False}, "providers": {"mock": provider}},
+            "agents": {"defaults": agent},
+            "commands": {"ownerAllowFrom": [f"telegram:{OWNER.id}"]},
+            "tools": {"toolSearch": False, "toolsBySender": {f"id:{GUEST.id}": {"deny": ["exec"]}}},
+            "plugins": {"allow": ["telegram"], "slots": {"memory": "none"}},
+            "channels": {"telegram": bot},
+        }
+        self.settings_file = sandbox.write(".openclaw/openclaw.json", settings)
+
+    def start(self):
+        if self._process is None:
+            self._telegram.is_polled.clear()
+            self._process = self._sandbox.start("gateway", "openclaw", "gateway", "run")
+            self._sandbox.wait_until_ready(self._process, self._telegram.is_polled.is_set)
+
+    def stop(self):
+        if self._process:
+            self._process.terminate()
+            self._process.wait()
+            self._process = None
