@@ -1,0 +1,126 @@
+"""What the plugins report, as events."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model import PROMPT_MARKER, Key, Route
+from oathkeeper.runtimes.base import RawEvent
+
+RUNTIME = "opencode"
+READ_ONLY_AGENT = "plan"
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
+
+
+class Launch(_Shape):
+    """A route: how the session was running."""
+
+    directory: str = ""
+    program: str = ""
+    variables: dict[str, str | None] = Field(default_factory=dict)
+    inline_settings: bool = False
+    """It took settings from a variable that may hold keys, and so is not stored."""
+    agent: str | None = None
+    provider_id: str | None = Field(None, alias="providerID")
+    model_id: str | None = Field(None, alias="modelID")
+    variant: str | None = None
+
+
+class Part(_Shape):
+    type: str
+    text: str = ""
+    synthetic: bool = False
+    tool: str = ""
+    call_id: str = Field("", alias="callID")
+    input: dict[str, Any] = Field(default_factory=dict)
+    succeeded: bool = False
+
+
+class Message(Launch):
+    id: str
+    role: Literal["user", "assistant"]
+    finish: str | None = None
+    failed: bool = False
+    is_summary: bool = False
+    parts: list[Part] = Field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        """Without what OpenCode attaches to a prompt, such as files. A wake is hidden in the same way."""
+        said = (part for part in self.parts if not part.synthetic or part.text.startswith(PROMPT_MARKER))
+        return "\n\n".join(part.text for part in said if part.text)
+
+    @property
+    def is_reply(self) -> bool:
+        has_calls = any(part.type == "tool" for part in self.parts)
+        return self.finish not in (None, "tool-calls") and not (self.failed or has_calls)
+
+
+class Report(Launch):
+    event: Literal["prompt", "working", "idle", "reset"]
+    session_id: str = Field(min_length=1)
+    title: str | None = None
+    messages: list[Message] = Field(default_factory=list)
+
+
+def read(raw: RawEvent) -> list[Event]:
+    report = Report.model_validate(raw.payload)
+    key = Key(RUNTIME, "", report.session_id)
+    match report.event:
+        case "reset":
+            return [Reset(key=key, at=raw.at, id=raw.id)]
+        case "working":
+            return [Working(key=key, at=raw.at, id=raw.id)]
+        case "prompt":
+            return [TurnStarted(key=key, at=raw.at, id=each.id, user_text=each.text) for each in report.messages]
+        case "idle":
+            return [_ended(turn, report, key, raw) for turn in _turns(report.messages)]
+
+
+def launch_for(promised: Route, latest: Route) -> Launch:
+    """The promise's agent and model. Agents have no order, except that `plan` allows least."""
+    launch = Launch.model_validate(promised)
+    return launch.model_copy(update={"agent": READ_ONLY_AGENT}) if latest.get("agent") == READ_ONLY_AGENT else launch
+
+
+def _turns(messages: list[Message]) -> Iterator[list[Message]]:
+    """A prompt sent during a run is answered in that run, with one idle event for both replies."""
+    turn: list[Message] = []
+    for message in messages:
+        if not message.is_summary:
+            turn.append(message)
+            if message.is_reply or message.failed:
+                yield turn
+                turn = []
+    if turn:
+        yield turn
+
+
+def _ended(turn: list[Message], report: Report, key: Key, raw: RawEvent) -> TurnEnded:
+    last, prompts = turn[-1], [each for each in turn if each.role == "user"]
+    user_text = "\n\n".join(prompt.text for prompt in prompts if prompt.text)
+    route = report.model_dump(include=set(Launch.model_fields))
+    route |= last.model_dump(include={"agent", "provider_id", "model_id", "variant"})
+    return TurnEnded(
+        key=key,
+        at=raw.at,
+        id=last.id,
+        route=route,
+        title=report.title,
+        text=last.text if last.is_reply else "",
+        user_text=user_text,
+        automatic=not user_text,
+        interrupted=not last.is_reply,
+        tool_calls=[
+            ToolCall(part.tool, part.input, part.succeeded, part.call_id)
+            for message in turn
+            for part in message.parts
+            if part.type == "tool"
+        ],
+    )

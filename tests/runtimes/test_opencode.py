@@ -1,0 +1,148 @@
+import json
+import re
+
+import pytest
+
+from oathkeeper.model import PROMPT_MARKER
+from tests.runtimes.acceptance import (
+    PROMISE,
+    QUESTION,
+    RESULT,
+    Acceptance,
+    assert_delivered_once,
+    assert_no_wake,
+    get_promise,
+    script_the_wake,
+    wait_to_see,
+)
+from tests.runtimes.script import Call, Hold, Say
+from tests.runtimes.waiting import eventually
+
+TURNED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "CLAUDE_CODE", "SHARE")
+
+
+class OpenCode:
+    runtime = "opencode"
+
+    def __init__(self, sandbox, model, terminals):
+        self._sandbox, self._terminals = sandbox, terminals
+        sandbox.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in TURNED_OFF}
+        # Or it waits for a package registry at each start.
+        sandbox.env["npm_config_offline"] = "true"
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model.url}/v1", "apiKey": "dummy"},
+            "models": {"usual": {}, "other": {}},
+        }
+        settings = {
+            "model": "mock/usual",
+            "small_model": "mock/usual",
+            "enabled_providers": ["mock"],
+            "provider": {"mock": provider},
+            "agent": {"reader": {"mode": "primary", "permission": {"edit": "deny"}}},
+        }
+        sandbox.write(".config/opencode/opencode.json", settings)
+
+    def open(self, *arguments):
+        self.terminal = self._terminals.open("opencode", *arguments)
+        self.terminal.wait_for("ctrl+p")
+
+    def say(self, text):
+        self.terminal.submit(text)
+
+    def seen(self):
+        return self.terminal.screen()
+
+    def reset(self):
+        self.say("/new")
+
+    def close(self):
+        self.say("/exit")
+        self.terminal.wait_for_exit()
+
+    def reopen(self):
+        self.open("--session", self._sandbox.oaths()[0]["conversation_id"])
+
+
+def assert_woken_as_reader(model):
+    [wake] = model.turns(PROMPT_MARKER)
+    assert wake.body["model"] == "other"
+    assert "read" in wake.tools
+    assert "edit" not in wake.tools
+    assert wake.prompt.startswith(PROMPT_MARKER)
+
+
+@pytest.mark.pins("opencode")
+class TestOpenCode(Acceptance):
+    @pytest.fixture
+    def driver(self, sandbox, model, terminals):
+        return OpenCode(sandbox, model, terminals)
+
+    @pytest.fixture
+    def promised_headless(self, driver, sandbox, model):
+        """A promise from `opencode run`, by an agent and a model that are not the usual ones."""
+        script_the_wake(sandbox, model)
+        sandbox.oathkeeper("install", "opencode", "--yes")
+        sandbox.oathkeeper("pause")
+        model.on(QUESTION, PROMISE)
+        sandbox.run("opencode", "run", "--agent=reader", "--model=mock/other", input=QUESTION)
+        sandbox.wait_for_oath()
+
+    def test_a_resumed_session_keeps_its_agent_and_model(self, promised_headless, sandbox, model):
+        sandbox.configure(whenClosed="resume")
+        sandbox.oathkeeper("resume")
+
+        assert_delivered_once(sandbox, model)
+        assert_woken_as_reader(model)
+        checks = json.loads(sandbox.oathkeeper("doctor", "--json").stdout)
+        assert {check["level"] for check in checks} == {"ok"}
+
+    def test_only_its_own_session_reopens_an_oath_and_the_prompt_stays_hidden(
+        self, promised_headless, driver, sandbox, model
+    ):
+        sandbox.oathkeeper("resume")
+        driver.open()
+        model.on("What is owed?", Call("list_oaths"), Say("That is the list."))
+        driver.say("What is owed?")
+        wait_to_see(driver, "That is the list.")
+        sandbox.wait_for_oath("queued")
+        assert_no_wake(model)
+        assert json.loads(model.requests[-1].tool_output)["oaths"] == []
+
+        driver.reopen()
+        wait_to_see(driver, RESULT)
+        assert_woken_as_reader(model)
+        assert "Automatic reminder" not in driver.seen()
+
+    def test_the_person_is_told_of_an_oath_and_the_agent_can_read_it(self, chat, sandbox, model):
+        model.on(QUESTION, "I'll get back to you in 2 hours with the build status.")
+        sandbox.oathkeeper("doctor", check=False)
+        chat.say(QUESTION)
+        wait_to_see(chat, "Oath Keeper")
+
+        commitments = Call("get_commitments", {"direction": "agent_owes"})
+        model.on("What is owed?", Call("list_oaths"), commitments, "That is the list.")
+        chat.say("What is owed?")
+        wait_to_see(chat, "That is the list.")
+        assert all("in 2 hours" in request.tool_output for request in model.requests[-2:])
+        offered = {tool["function"]["name"]: tool["function"] for tool in model.requests[-1].body["tools"]}
+        assert not offered["get_commitments"]["parameters"].get("required")
+
+    def test_a_sub_agent_and_an_interrupted_turn_make_no_oath(self, chat, sandbox, model):
+        task = {"description": "Look", "prompt": "Survey the logs.", "subagent_type": "general"}
+        never = Hold(Say("I'll rerun the linter in 5 seconds."))
+        model.on("Survey the logs.", "I'll send the log summary in 5 seconds.")
+        model.on("Delegate it.", Call("task", task), never)
+        chat.say("Delegate it.")
+        eventually(never.reached.is_set, "the sub-agent to finish")
+
+        def is_interrupted():
+            chat.terminal.press("Escape")
+            return "interrupted" in chat.seen()
+
+        eventually(is_interrupted, "the turn to stop")
+        get_promise(chat, sandbox, model)
+
+        wait_to_see(chat, RESULT)
+        assert_delivered_once(sandbox, model)
+        assert len(model.turns("Survey the logs.")) == 1
