@@ -1,0 +1,142 @@
+"""A plugin folder in OpenClaw's `extensions`, and the settings that let it run and read turns.
+
+OpenClaw's own commands would strip the comments from its settings, so they are edited here.
+"""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from oathkeeper import __version__
+from oathkeeper.runtimes import json5_text, programs
+from oathkeeper.runtimes.base import Host
+from oathkeeper.runtimes.json5_text import get
+from oathkeeper.runtimes.openclaw import waking
+from oathkeeper.runtimes.openclaw.reports import RUNTIME, Address
+from oathkeeper.runtimes.settings_file import SettingsFile
+from oathkeeper.runtimes.setup import SIGNATURE, Change, Check, Plan, bridge_script, is_own_file, remove_own_file, write_own_file
+
+TESTED = "2026.9.6"
+PLUGIN = "oathkeeper"
+ENTRY, ALLOW = ("plugins", "entries", PLUGIN), ("plugins", "allow")
+FILES = ("index.js", "package.json", "openclaw.plugin.json")
+RESTART = "Restart the gateway: `openclaw gateway restart`."
+
+
+def install(host: Host) -> Plan:
+    settings = _settings_file(host)
+    changes = _plugin_files(host) + settings.install()
+    warnings = [f"{each.finding} {each.fix}" for each in _obstacles(settings)]
+    return Plan(changes, warnings, [RESTART] if changes else [])
+
+
+def uninstall(host: Host) -> Plan:
+    settings = _settings_file(host)
+    changes = settings.uninstall() if settings.mentions_us() else []
+    removals = [change for name in FILES for change in remove_own_file(_plugin_folder() / name)]
+
+    def remove_plugin() -> None:
+        for removal in removals:
+            removal.apply()
+        with suppress(OSError):
+            _plugin_folder().rmdir()
+
+    changes += [Change(f"remove the plugin in {_plugin_folder()}", remove_plugin)] if removals else []
+    return Plan(changes, next_steps=[RESTART] if changes else [])
+
+
+def check(host: Host) -> list[Check]:
+    settings = _settings_file(host)
+    if not (is_own_file(_plugin_folder() / FILES[0]) or settings.mentions_us()):
+        return []
+    if _plugin_files(host):
+        finding = f"{_plugin_folder()} is incomplete, or for another version or another home."
+        checks = [Check("plugin", "error", finding, f"Run `oathkeeper install {RUNTIME}`. {RESTART}")]
+    else:
+        checks = [Check("plugin", "ok", f"{_plugin_folder()} is up to date.")]
+    checks.append(settings.check("plugin", RUNTIME, is_vital=True))
+    checks += _obstacles(settings) if checks[-1].level == "ok" else []
+    checks.append(programs.check_version("openclaw", TESTED, {}))
+    return checks if checks[-1].level == "error" else [*checks, _try_a_wake()]
+
+
+def _try_a_wake() -> Check:
+    """An empty message is refused before anything runs, along with any parameter that is not understood."""
+    chat = {"channel": "none", "to": "none", "accountId": "none", "threadId": "none"}
+    address = Address.model_validate({"sessionKey": "none", "chat": chat})
+    done = programs.run(["openclaw", *waking.arguments(address, "", "none")], {})
+    error = waking.answer_in(done).get("error")
+    complaint = str(get(error, "message") or "")
+    if get(error, "type") == "gateway_transport_error":
+        return Check("gateway", "warning", "It is not running, so wakes wait.", "Run `openclaw gateway start`.")
+    is_understood = "/message" in complaint and "unexpected property" not in complaint
+    said = programs.Finished(done.status, stderr=complaint) if complaint else done
+    return programs.check_command("wake", ["openclaw", "gateway", "call", "agent"], said, is_understood)
+
+
+def _obstacles(settings: SettingsFile) -> list[Check]:
+    """The person's own choices, which are theirs to change."""
+    plugins, checks = get(settings.read(json5_text.load), "plugins"), []
+    if get(plugins, "enabled") is False or PLUGIN in (get(plugins, "deny") or ()):
+        finding = f"{settings.path} keeps the plugin from loading."
+        checks.append(Check("plugin", "error", finding, "Change plugins.enabled or plugins.deny."))
+    if get(plugins, "$include"):
+        fix = f'If it has an "allow" list, add "{PLUGIN}" to it.'
+        checks.append(Check("plugin", "warning", "The plugin settings include another file.", fix))
+    return checks
+
+
+def _state_folder() -> Path:
+    profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
+    name = ".openclaw" if profile.lower() in ("", "default") else f".openclaw-{profile}"
+    return _chosen("OPENCLAW_STATE_DIR") or (_chosen("OPENCLAW_HOME") or Path.home()) / name
+
+
+def _chosen(variable: str) -> Path | None:
+    value = os.environ.get(variable, "").strip()
+    return Path(value).expanduser().absolute() if value else None
+
+
+def _plugin_folder() -> Path:
+    return _state_folder() / "extensions" / PLUGIN
+
+
+def _plugin_files(host: Host) -> list[Change]:
+    tools = host.tools()
+    about = {"name": PLUGIN, "version": __version__, "description": f"Keeps the agent's promises. {SIGNATURE}."}
+    package = about | {"type": "module", "openclaw": {"extensions": ["./index.js"]}}
+    manifest = about | {
+        "id": PLUGIN,
+        "activation": {"onStartup": True},
+        "contracts": {"tools": [tool["name"] for tool in tools]},
+        "configSchema": {"type": "object"},
+    }
+    script = bridge_script(host.home, RUNTIME, __package__, "plugin.mjs", tools)
+    texts = [script, json.dumps(package, indent=2) + "\n", json.dumps(manifest, indent=2) + "\n"]
+    purposes = ["the plugin that reports turns", "its package file", "its manifest"]
+    return [
+        change
+        for name, text, purpose in zip(FILES, texts, purposes, strict=True)
+        for change in write_own_file(_plugin_folder() / name, text, purpose)
+    ]
+
+
+def _settings_file(host: Host) -> SettingsFile:
+    path = _chosen("OPENCLAW_CONFIG_PATH") or _state_folder() / "openclaw.json"
+    return SettingsFile(host.home, path, "the oathkeeper plugin, with access to conversations", _add, _remove)
+
+
+def _add(text: str) -> str:
+    text = json5_text.put(text, [*ENTRY, "enabled"], True)
+    text = json5_text.put(text, [*ENTRY, "hooks", "allowConversationAccess"], True)
+    # With no list every plugin is allowed, and starting one would shut the others out.
+    return json5_text.add_to_list(text, ALLOW, PLUGIN) if get(json5_text.load(text), *ALLOW) else text
+
+
+def _remove(text: str) -> str:
+    settings = json5_text.load(text)
+    # Nor may a list end up empty, which would let the others in.
+    if get(settings, *ALLOW) != [PLUGIN]:
+        text = json5_text.drop_from_list(text, ALLOW, PLUGIN)
+    return text if get(settings, *ENTRY) is None else json5_text.drop(text, ENTRY)
