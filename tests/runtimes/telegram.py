@@ -55,6 +55,10 @@ class Telegram:
         with self._changed:
             return [text for place, text in self._shown.values() if place == chat]
 
+    def forget(self):
+        with self._changed:
+            self._shown.clear()
+
     def report(self):
         return "\n".join(f"{chat}: {text}" for chat, text in self._shown.values())
 

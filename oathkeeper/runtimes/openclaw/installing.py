@@ -90,7 +90,9 @@ def _obstacles(settings: SettingsFile) -> list[Check]:
 def _state_folder() -> Path:
     profile = os.environ.get("OPENCLAW_PROFILE", "").strip()
     name = ".openclaw" if profile.lower() in ("", "default") else f".openclaw-{profile}"
-    return _chosen("OPENCLAW_STATE_DIR") or (_chosen("OPENCLAW_HOME") or Path.home()) / name
+    settings = _chosen("OPENCLAW_CONFIG_PATH")
+    usual = settings.parent if settings else (_chosen("OPENCLAW_HOME") or Path.home()) / name
+    return _chosen("OPENCLAW_STATE_DIR") or usual
 
 
 def _chosen(variable: str) -> Path | None:

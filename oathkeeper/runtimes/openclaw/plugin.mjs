@@ -91,7 +91,7 @@ function begin(ctx) {
     const sender = shared.senders.get(`${sessionKey} ${channel} ${senderId}`);
     const chat = ticket?.route.chat ?? sender?.chat ?? (channel === WEB ? { channel } : null);
     const who = { senderId, senderName: sender?.name, automatic: !senderId || trigger !== "user" };
-    const run = { runId, sessionKey, chat, ticket, ...who, said: [], shown: [], calls: new Map(), reports: 0 };
+    const run = { runId, sessionKey, chat, ticket, ...who, said: [], shown: [], calls: new Map() };
     remember(shared.runs, runId, { ...run, chatId: ctx.channelId, startedAt: Date.now() }, 200);
     if (ticket) report("started", shared.runs.get(runId));
   }
@@ -104,8 +104,8 @@ function begin(ctx) {
 }
 
 function report(event, run, fields) {
-  const { runId, sessionKey, chat, ticket } = run;
-  if (chat) bridge().send({ event, ...conversation(sessionKey, chat), runId, wakeId: ticket?.wakeId, ...fields });
+  const { sessionKey, chat, ticket } = run;
+  if (chat) bridge().send({ event, ...conversation(sessionKey, chat), wakeId: ticket?.wakeId, ...fields });
 }
 
 function finishIn(run, milliseconds) {
@@ -119,14 +119,15 @@ function finish(run) {
   clearTimeout(run.timer);
   run.isOver = true;
   const shown = run.chat?.channel === WEB ? [run.reply ?? ""] : run.shown.splice(0);
-  if (run.chat && (!run.reports || (shown.length && run.chat.channel !== WEB))) {
+  if (run.chat && (!run.isReported || (shown.length && run.chat.channel !== WEB))) {
     const { conversationId } = conversation(run.sessionKey, run.chat);
     const { senderId, senderName, automatic, prompt, interrupted, chat, sessionKey } = run;
     const route = run.ticket?.route ?? { gateway: gateway(), sessionKey, chat, senderId, ...allowed(run) };
-    const [calls, part] = [[...run.calls.values()], run.reports++];
-    const turn = { part, shown, prompt, senderId, senderName, automatic, interrupted, route, calls };
+    const calls = [...run.calls.values()];
+    const turn = { shown, prompt, senderId, senderName, automatic, interrupted, route, calls };
     report("ended", run, { ...turn, backing: backingOf(conversationId) });
     run.calls.clear();
+    run.isReported = true;
   }
   run.isBusy = false;
   remember(shared.activeAt, run.sessionKey, Date.now());
@@ -257,7 +258,7 @@ const hooks = {
     }
     if (run.ticket && Date.now() - run.aliveAt > ALIVE_MS) {
       run.aliveAt = Date.now();
-      report("working", run, { part: run.aliveAt });
+      report("working", run);
     }
   },
 
