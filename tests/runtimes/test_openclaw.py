@@ -79,7 +79,11 @@ class OpenClaw:
 
 @pytest.fixture(scope="module")
 def shared():
-    with closing(SharedSandbox(["openclaw"])) as sandbox, closing(Model()) as model, closing(Telegram()) as telegram:
+    with (
+        closing(SharedSandbox(["openclaw"])) as sandbox,
+        closing(Model()) as model,
+        closing(Telegram()) as telegram,
+    ):
         yield sandbox, model, telegram, Gateway(sandbox, model, telegram)
 
 
@@ -194,13 +198,17 @@ class TestOpenClaw(Acceptance):
         chat.say("/stop")
         eventually(chat.shown, "the turn to stop")
         model.on("Delegate it.", Call("sessions_spawn", {"task": "Survey the logs."}), "Understood.")
-        model.on("Survey the logs.", Say(lambda request: LATER if "[Subagent Task]" in request.prompt else "Fine."))
+        model.on(
+            "Survey the logs.", Say(lambda request: LATER if "[Subagent Task]" in request.prompt else "Fine.")
+        )
         chat.say("Delegate it.")
         eventually(lambda: len(chat.shown()) >= 3, "the sub-agent to be heard from")
         assert model.turns("Survey the logs.")
 
         get_promise(chat, sandbox, model, "I'll follow up in 3 hours with the build status.")
-        assert [oath["promise"] for oath in sandbox.oaths()] == ["I'll follow up in 3 hours with the build status."]
+        assert [oath["promise"] for oath in sandbox.oaths()] == [
+            "I'll follow up in 3 hours with the build status."
+        ]
 
     def test_a_scheduled_job_backs_a_promise_and_keeps_it(self, chat, sandbox, model):
         at = datetime.now(UTC) + timedelta(minutes=10)
@@ -219,7 +227,9 @@ class TestOpenClaw(Acceptance):
     def test_the_web_chat_is_woken_in_its_session(self, chat, sandbox, model, telegram):
         model.on(QUESTION, PROMISE)
         message = {"sessionKey": "agent:main:main", "message": QUESTION, "idempotencyKey": "web-1"}
-        sandbox.run("openclaw", "gateway", "call", "chat.send", "--timeout=120000", "--params", json.dumps(message))
+        sandbox.run(
+            "openclaw", "gateway", "call", "chat.send", "--timeout=120000", "--params", json.dumps(message)
+        )
 
         assert_delivered_once(sandbox, model)
         assert not telegram.report()
@@ -227,7 +237,9 @@ class TestOpenClaw(Acceptance):
     def test_doctor_tries_the_wake_without_running_the_agent(self, chat, sandbox, model):
         checks = json.loads(sandbox.oathkeeper("doctor", "--json", check=False).stdout)
 
-        assert [check["level"] for check in checks if check["subject"] in ("plugin", "program", "wake")] == ["ok"] * 4
+        assert [check["level"] for check in checks if check["subject"] in ("plugin", "program", "wake")] == [
+            "ok"
+        ] * 4
         assert not model.requests
 
     def test_after_uninstall_the_runtime_works_and_makes_no_oath(self, driver, sandbox, model):

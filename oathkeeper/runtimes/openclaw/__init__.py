@@ -22,7 +22,9 @@ class OpenClaw(Runtime):
     def read(self, raw: RawEvent) -> list[Event]:
         event = reports.read(raw)
         # The gateway is about to tell the wake's sender why nothing reached the chat.
-        is_left_to_sender = isinstance(event, TurnEnded) and event.wake_id in self._attended and not event.text
+        is_left_to_sender = (
+            isinstance(event, TurnEnded) and event.wake_id in self._attended and not event.text
+        )
         return [] if is_left_to_sender else [event]
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:

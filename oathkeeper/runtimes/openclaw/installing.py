@@ -15,8 +15,18 @@ from oathkeeper.runtimes.json5_text import get
 from oathkeeper.runtimes.openclaw import waking
 from oathkeeper.runtimes.openclaw.reports import RUNTIME, Address
 from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import SIGNATURE, Change, Check, Plan, bridge_script, is_own_file, remove_own_file, write_own_file
+from oathkeeper.runtimes.setup import (
+    SIGNATURE,
+    Change,
+    Check,
+    Plan,
+    bridge_script,
+    is_own_file,
+    remove_own_file,
+    write_own_file,
+)
 
+PACKAGE = "oathkeeper.runtimes.openclaw"
 TESTED = "2026.9.6"
 PLUGIN = "oathkeeper"
 ENTRY, ALLOW = ("plugins", "entries", PLUGIN), ("plugins", "allow")
@@ -69,7 +79,9 @@ def _try_a_wake() -> Check:
     error = waking.answer_in(done).get("error")
     complaint = str(get(error, "message") or "")
     if get(error, "type") == "gateway_transport_error":
-        return Check("gateway", "warning", "It is not running, so wakes wait.", "Run `openclaw gateway start`.")
+        return Check(
+            "gateway", "warning", "It is not running, so wakes wait.", "Run `openclaw gateway start`."
+        )
     is_understood = "/message" in complaint and "unexpected property" not in complaint
     said = programs.Finished(done.status, stderr=complaint) if complaint else done
     return programs.check_command("wake", ["openclaw", "gateway", "call", "agent"], said, is_understood)
@@ -106,7 +118,11 @@ def _plugin_folder() -> Path:
 
 def _plugin_files(host: Host) -> list[Change]:
     tools = host.tools()
-    about = {"name": PLUGIN, "version": __version__, "description": f"Keeps the agent's promises. {SIGNATURE}."}
+    about = {
+        "name": PLUGIN,
+        "version": __version__,
+        "description": f"Keeps the agent's promises. {SIGNATURE}.",
+    }
     package = about | {"type": "module", "openclaw": {"extensions": ["./index.js"]}}
     manifest = about | {
         "id": PLUGIN,
@@ -114,7 +130,7 @@ def _plugin_files(host: Host) -> list[Change]:
         "contracts": {"tools": [tool["name"] for tool in tools]},
         "configSchema": {"type": "object"},
     }
-    script = bridge_script(host.home, RUNTIME, __package__, "plugin.mjs", tools)
+    script = bridge_script(host.home, RUNTIME, PACKAGE, "plugin.mjs", tools)
     texts = [script, json.dumps(package, indent=2) + "\n", json.dumps(manifest, indent=2) + "\n"]
     purposes = ["the plugin that reports turns", "its package file", "its manifest"]
     return [

@@ -88,12 +88,19 @@ def read(raw: RawEvent) -> Event:
         text=spoken(report.shown),
         user_text="" if report.automatic else report.prompt,
         user_name=report.sender_name,
-        user_id=f"{report.route.chat.channel}:{report.sender_id}" if report.sender_id and report.route else None,
+        user_id=f"{report.route.chat.channel}:{report.sender_id}"
+        if report.sender_id and report.route
+        else None,
         automatic=report.automatic,
         interrupted=report.interrupted,
         wake_id=report.wake_id,
         backing=[
-            Backing(id=each.id, description=clip(each.description, 300), fires_at=each.fires_at, recurring=each.recurring)
+            Backing(
+                id=each.id,
+                description=clip(each.description, 300),
+                fires_at=each.fires_at,
+                recurring=each.recurring,
+            )
             for each in report.backing
         ],
         tool_calls=[ToolCall(each.name, each.arguments, each.succeeded, each.id) for each in report.calls],

@@ -12,7 +12,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import Accepted, Deferred, Outcome, Refused, Replied, Unanswered, Unconfirmed, Undeliverable
+from oathkeeper.events import (
+    Accepted,
+    Deferred,
+    Outcome,
+    Refused,
+    Replied,
+    Unanswered,
+    Unconfirmed,
+    Undeliverable,
+)
 from oathkeeper.files import write_atomically
 from oathkeeper.runtimes import programs
 from oathkeeper.runtimes.base import Delivery, Host
@@ -23,7 +32,7 @@ from oathkeeper.text import one_line
 LONGEST_TURN_MS = 24 * 3600 * 1000
 STALE_SECONDS = 7 * 24 * 3600
 
-_CHAT_IS_GONE = re.compile(r"forbidden|kicked|blocked|not.a.member|(?:chat|thread|topic|channel).not.found", re.I)
+_CHAT_IS_GONE = re.compile(r"kicked|blocked by|not.a.member|(?:chat|thread|topic|channel).not.found", re.I)
 
 
 def arguments(address: Address, prompt: str, run_id: str) -> list[str]:
@@ -105,7 +114,9 @@ def _finished(status: str, result: dict[str, Any], address: Address) -> Outcome:
     if text := spoken(shown):
         return Replied(text)
     if status == "ok" and spoken(final):
-        return Unanswered(f"its reply was {sending or 'not sent'} ({get(result, 'deliveryStatus', 'reason')})")
+        return Unanswered(
+            f"its reply was {sending or 'not sent'} ({get(result, 'deliveryStatus', 'reason')})"
+        )
     return Unanswered("the agent stayed silent" if status == "ok" else "its turn failed")
 
 

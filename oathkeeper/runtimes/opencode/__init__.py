@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
 
 from oathkeeper.events import Accepted, Deferred, Event, Outcome, Refused, Unconfirmed, Undeliverable
@@ -89,21 +90,19 @@ class OpenCode(Runtime):
             self.name, lambda each: "shown" in each.info and key in each.open
         )
 
-        def has_it(server: Bridge) -> bool:
-            return key in server.open
-
-        def is_behind_screen(server: Bridge) -> bool:
-            return bool(screen and server.pid == screen.pid)
-
-        def is_in_directory(server: Bridge) -> bool:
-            return bool(screen and server.info["directory"] == route.get("directory"))
-
-        # The last two are for a screen in a process of its own (`opencode attach`), and for a web client.
-        for tests in ([is_behind_screen, is_in_directory], [is_behind_screen], [has_it], [is_in_directory]):
-            if found := find(self.name, _all_of(tests)):
-                return found
-        return None
+        directory = route.get("directory")
+        choices: list[Callable[[Bridge], bool]] = [lambda server: key in server.open]
+        if screen:
+            choices = [
+                lambda server: server.pid == screen.pid and server.info["directory"] == directory,
+                lambda server: server.pid == screen.pid,
+                *choices,
+                # After `opencode attach`, the screen is a process of its own.
+                lambda server: server.info["directory"] == directory,
+            ]
+        found = (find(self.name, partial(_can_wake, fits)) for fits in choices)
+        return next(filter(None, found), None)
 
 
-def _all_of(tests: list[Callable[[Bridge], bool]]) -> Callable[[Bridge], bool]:
-    return lambda bridge: bridge.info.get("canWake", False) and all(test(bridge) for test in tests)
+def _can_wake(fits: Callable[[Bridge], bool], bridge: Bridge) -> bool:
+    return bridge.info.get("canWake", False) and fits(bridge)

@@ -40,7 +40,9 @@ def wake(host: Host, delivery: Delivery, launch: Launch) -> Outcome:
     with path.open("rb") as prompt:
         # The process inherits this lock, which is how `receipt` knows that it still runs.
         fcntl.flock(prompt, fcntl.LOCK_EX)
-        done = programs.attend(command, variables, launch.directory, lambda: not host.stopping.is_set(), prompt)
+        done = programs.attend(
+            command, variables, launch.directory, lambda: not host.stopping.is_set(), prompt
+        )
     if done.status is None:
         return Unconfirmed("the daemon stopped while the wake ran")
     path.unlink()

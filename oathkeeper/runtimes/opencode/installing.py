@@ -7,8 +7,17 @@ from oathkeeper.runtimes import json5_text, programs
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.opencode.reports import RUNTIME
 from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import Change, Check, Plan, bridge_script, is_own_file, remove_own_file, write_own_file
+from oathkeeper.runtimes.setup import (
+    Change,
+    Check,
+    Plan,
+    bridge_script,
+    is_own_file,
+    remove_own_file,
+    write_own_file,
+)
 
+PACKAGE = "oathkeeper.runtimes.opencode"
 TESTED = "1.19.5"
 SERVER, SCREEN = "plugins/oathkeeper.js", "oathkeeper-screen.js"
 RESTART = "Restart each open OpenCode."
@@ -50,8 +59,8 @@ def _folder() -> Path:
 
 
 def _scripts(host: Host) -> list[Change]:
-    server = bridge_script(host.home, RUNTIME, __package__, "server.mjs", host.tools())
-    screen = bridge_script(host.home, RUNTIME, __package__, "screen.mjs", [])
+    server = bridge_script(host.home, RUNTIME, PACKAGE, "server.mjs", host.tools())
+    screen = bridge_script(host.home, RUNTIME, PACKAGE, "screen.mjs", [])
     return [
         *write_own_file(_folder() / SERVER, server, "the plugin that reports turns"),
         *write_own_file(_folder() / SCREEN, screen, "the plugin that says which session is open"),

@@ -78,7 +78,9 @@ def read(raw: RawEvent) -> list[Event]:
         case "working":
             return [Working(key=key, at=raw.at, id=raw.id)]
         case "prompt":
-            return [TurnStarted(key=key, at=raw.at, id=each.id, user_text=each.text) for each in report.messages]
+            return [
+                TurnStarted(key=key, at=raw.at, id=each.id, user_text=each.text) for each in report.messages
+            ]
         case "idle":
             return [_ended(turn, report, key, raw) for turn in _turns(report.messages)]
 
@@ -86,7 +88,11 @@ def read(raw: RawEvent) -> list[Event]:
 def launch_for(promised: Route, latest: Route) -> Launch:
     """The promise's agent and model. Agents have no order, except that `plan` allows least."""
     launch = Launch.model_validate(promised)
-    return launch.model_copy(update={"agent": READ_ONLY_AGENT}) if latest.get("agent") == READ_ONLY_AGENT else launch
+    return (
+        launch.model_copy(update={"agent": READ_ONLY_AGENT})
+        if latest.get("agent") == READ_ONLY_AGENT
+        else launch
+    )
 
 
 def _turns(messages: list[Message]) -> Iterator[list[Message]]:
