@@ -95,9 +95,8 @@ def sandbox(shared):
 
 @pytest.fixture
 def model(shared):
-    shared[1].requests.clear()
     yield shared[1]
-    shared[1].release_all()
+    shared[1].clear()
 
 
 @pytest.fixture

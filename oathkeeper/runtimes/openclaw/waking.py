@@ -5,6 +5,7 @@ gateway resumes it after a crash, and leaves a claim beside it when the run begi
 """
 
 import json
+import os
 import re
 import secrets
 import time
@@ -58,7 +59,9 @@ def wake(host: Host, delivery: Delivery, address: Address, launch: dict[str, Any
     _remove_stale(ticket.parent)
     # A key that a restarted gateway has seen before puts an error in the chat, so each try has its own.
     run_id = f"{delivery.wake.id}-{secrets.token_hex(4)}"
-    variables = launch["env"] | {"OATHKEEPER_WAKE": delivery.wake.id}
+    # Our own may be those of another gateway.
+    ours = dict.fromkeys(name for name in os.environ if name.startswith("OPENCLAW_"))
+    variables = ours | launch["env"] | {"OATHKEEPER_WAKE": delivery.wake.id}
     if launch.get("port"):
         variables["OPENCLAW_GATEWAY_PORT"] = str(launch["port"])
     command = [*launch["command"], *arguments(address, delivery.prompt, run_id)]

@@ -63,7 +63,8 @@ def receipt(host: Host, delivery: Delivery) -> Outcome | None:
 
 def outcome(done: programs.Finished) -> Outcome:
     """The exit status is 0 even when a refused permission ends the turn with no reply."""
-    began, texts = False, []
+    began = False
+    texts: list[str] = []
     for line in done.stdout.split("\n"):
         with suppress(ValueError):
             match json.loads(line):
