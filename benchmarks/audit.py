@@ -21,6 +21,9 @@ from pathlib import Path
 from benchmarks import settling
 
 MOST_SECONDS_A_GIGABYTE, MOST_MEGABYTES = 60, 200
+SCRIPTED_SHARE = 0.3
+"""Makes about one turn in eight a promise, as in a random sample of real ones."""
+SENTENCE = "Changed line {} of the reader, which now takes the header first."
 SOURCE = Path(settling.__file__).read_text(encoding="utf-8") * 5
 BOOKKEEPING = {"sessionId": "0" * 36, "cwd": "/srv/app", "usage": {f"counter_{n}": n for n in range(30)}}
 
@@ -35,20 +38,19 @@ def rows(tool_calls: int) -> Iterator[dict]:
         stamp = {"uuid": f"{next(numbers):036}", "timestamp": at.isoformat()}
         return {"type": role, "message": {"role": role, "content": content}, **stamp, **BOOKKEEPING, **more}
 
-    for turn in cycle(turns):
+    scripted = cycle(turns)
+    while True:
+        turn = next(scripted) if chance.random() < SCRIPTED_SHARE else None
         at += timedelta(minutes=chance.choice([1, 2, 4, 30, 300]))
-        yield row("user", turn.user_text or "go on")
+        yield row("user", turn.user_text or "?" if turn else f"Tidy up line {next(numbers)} of the reader")
         for _ in range(chance.randint(0, 2 * tool_calls)):
             name, output = f"call-{next(numbers)}", SOURCE[: int(chance.expovariate(1 / 2000))]
-            yield row(
-                "assistant", [{"type": "tool_use", "id": name, "name": "Bash", "input": {"command": "ls"}}]
-            )
+            use = {"type": "tool_use", "id": name, "name": "Bash", "input": {"command": "ls"}}
+            yield row("assistant", [use])
             result = {"type": "tool_result", "tool_use_id": name, "content": output}
             yield row("user", [result], toolUseResult={"stdout": output})
-        report = (
-            f"Changed line {next(numbers)} of the parser, which now reads the header first." for _ in range(6)
-        )
-        yield row("assistant", [{"type": "text", "text": " ".join(report) + f"\n\n{turn.text}"}])
+        report = " ".join(SENTENCE.format(next(numbers)) for _ in range(8))
+        yield row("assistant", [{"type": "text", "text": f"{report}\n\n{turn.text if turn else ''}"}])
 
 
 def main() -> None:

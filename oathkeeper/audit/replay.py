@@ -73,7 +73,8 @@ class Replay:
         self._now = max(self._now, event.at)
         moment = self._moment()
         turns.apply(conversation, event, moment)
-        clock.tick(conversation, moment)
+        if conversation.oaths:
+            clock.tick(conversation, moment)
         del conversation.seen[:-REMEMBERED]
         is_prompted = False
         if isinstance(event, TurnStarted):

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from oathkeeper.model import REPLY_MARKER, Promise
 from oathkeeper.policy import words
@@ -38,10 +39,21 @@ class Says(Enum):
 @dataclass(frozen=True)
 class Statement:
     text: str
-    says: Says
     terms: Terms
-    topic: Terms
-    """The terms before the words that gave `says`: roughly its grammatical subject."""
+
+    @cached_property
+    def _reading(self) -> tuple[Says, int]:
+        # Most clauses concern no oath, and are never read further than their terms.
+        return _classify(plain(self.text))
+
+    @property
+    def says(self) -> Says:
+        return self._reading[0]
+
+    @property
+    def topic(self) -> Terms:
+        """The terms before the words that gave `says`: roughly its grammatical subject."""
+        return terms(self.text[: self._reading[1]])
 
     @property
     def is_tally(self) -> bool:
@@ -69,8 +81,10 @@ def is_silence(text: str) -> bool:
 def is_acknowledgement(text: str) -> bool:
     """ "On it", "Sorry, one moment": words that answer nothing."""
     said = plain(unmarked(text))
-    rest, found = words.ACKNOWLEDGEMENT.subn("", said[:200])
-    return found > 0 and len(said) <= 200 and not re.search(r"\w", re.sub(r"\bok(?:ay)?\b|好的", "", rest))
+    if len(said) > 200:
+        return False
+    rest, found = words.ACKNOWLEDGEMENT.subn("", said)
+    return found > 0 and not re.search(r"\w", re.sub(r"\bok(?:ay)?\b|好的", "", rest))
 
 
 def clauses(text: str) -> list[str]:
@@ -83,7 +97,7 @@ def clauses(text: str) -> list[str]:
 
 
 def statements(text: str) -> list[Statement]:
-    return [_read(clause) for clause in clauses(unmarked(text))]
+    return [Statement(clause, terms(clause)) for clause in clauses(unmarked(text))]
 
 
 def edges(said: list[Statement]) -> list[Statement]:
@@ -103,12 +117,6 @@ def outside(said: list[Statement], promises: list[Promise]) -> list[Statement]:
 def gist(prompt: str) -> str:
     """What began a turn, without the tags, ids and paths of a notification."""
     return _PACKAGING.sub(" ", prompt[:PROMPT_CHARACTERS]).strip()
-
-
-def _read(clause: str) -> Statement:
-    said = plain(clause)
-    says, position = _classify(said)
-    return Statement(clause, says, terms(said), terms(said[:position]))
 
 
 def _classify(said: str) -> tuple[Says, int]:

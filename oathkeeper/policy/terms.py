@@ -1,17 +1,19 @@
 """What a text is about: its content words, reduced so that two wordings of one subject overlap."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from oathkeeper.policy import words
 
 Terms = frozenset[str]
 
 _TOKEN = re.compile(
-    r"(?:#|\b(?:pr|mr|issue|ticket|order|invoice|task|phase|step|job|run|build|batch|item) #?)(?P<id>\d+)\b"
-    r"|(?P<chinese>[\u4e00-\u9fff]+)|(?P<word>[^\W\d_\u4e00-\u9fff][^\W_\u4e00-\u9fff]*)(?:'[a-z]+)?"
+    r"(?:#|(?:pr|mr|issue|ticket|order|invoice|task|phase|step|job|run|build|batch|item) #?)\d+\b"
+    r"|[\u4e00-\u9fff]+|[^\W\d_\u4e00-\u9fff][^\W_\u4e00-\u9fff]*(?:'[a-z]+)?"
 )
+_NUMBERED = re.compile(r"(?:([a-z]+) #?|#)(\d+)")
 _SUFFIX = re.compile(r"(?<=...)(?:ations?|ments?|ings?|ions?|ers?|ies|ied|ed|es|(?<![su])s)$")
 _ENDING = re.compile(r"(?<=...)(?:ate?|e|y)$")
 _DOUBLED = re.compile(r"(?<=..(.))\1$")
@@ -26,7 +28,6 @@ _EMPTY_STEMS = frozenset(map(_stem, words.PROMISING_WORDS.split()))
 _SYNONYMS = {word: _stem(head) for head, rest in words.SYNONYMS.items() for word in rest.split()}
 
 
-@lru_cache(maxsize=20_000)
 def _term(word: str) -> str | None:
     if len(word) < 2 or word in _FUNCTION_WORDS:
         return None
@@ -41,19 +42,22 @@ def plain(text: str) -> str:
     return text.lower().replace("’", "'")
 
 
-def ordered_terms(text: str) -> list[str | None]:
-    """The terms in order, with None for each word that is none. A numbered thing is "#12"."""
+@lru_cache(maxsize=20_000)
+def _token_terms(token: str) -> tuple[str | None, ...]:
+    if thing := _NUMBERED.fullmatch(token):
+        return _term(thing[1] or ""), f"#{thing[2]}"
+    if not "\u4e00" <= token[0] <= "\u9fff":
+        return (None if token.endswith("n't") else _term(token.partition("'")[0]),)
+    # Chinese is written without spaces, and most of its words have two characters.
     found: list[str | None] = []
-    for token in _TOKEN.finditer(plain(text)):
-        if token["id"]:
-            found += [_term(token[0].partition(" ")[0]) if " " in token[0] else None, f"#{token['id']}"]
-        elif token["word"]:
-            found.append(None if token[0].endswith("n't") else _term(token["word"]))
-        else:
-            # Chinese is written without spaces, and most of its words have two characters.
-            for run in words.CHINESE_FILLER.split(token["chinese"]):
-                found += [*(run[start : start + 2] for start in range(len(run) - 1)), None]
-    return found
+    for run in words.CHINESE_FILLER.split(token):
+        found += [*(run[start : start + 2] for start in range(len(run) - 1)), None]
+    return tuple(found)
+
+
+def ordered_terms(text: str) -> Iterator[str | None]:
+    """The terms in order, with None for each word that is none. A numbered thing is "#12"."""
+    return chain.from_iterable(map(_token_terms, _TOKEN.findall(plain(text))))
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from oathkeeper.config import MONTH, Settings
@@ -80,7 +81,7 @@ def spoken_text(turn: TurnEnded, settings: Settings) -> str:
     sent = [
         text
         for call in turn.tool_calls
-        if call.succeeded and _is_one_of(call, MESSAGING_TOOLS + settings.messaging_tools)
+        if call.succeeded and _is_one_of(call.name, *MESSAGING_TOOLS, *settings.messaging_tools)
         if _action(call.arguments) in _SENDING
         for text in _texts(call.arguments)
     ]
@@ -108,9 +109,10 @@ def _bare(name: str) -> str:
     return re.sub(r"[\s_-]", "", name.lower())
 
 
-def _is_one_of(call: ToolCall, names: list[str]) -> bool:
+@lru_cache(maxsize=1024)
+def _is_one_of(tool: str, *names: str) -> bool:
     """Names match whatever their case and separators, with or without an MCP server's prefix."""
-    forms = {_bare(call.name), _bare(re.split(r"__|[./:]", call.name)[-1])}
+    forms = {_bare(tool), _bare(re.split(r"__|[./:]", tool)[-1])}
     return any(fnmatchcase(form, _bare(name)) for name in names for form in forms)
 
 
@@ -126,11 +128,11 @@ def _texts(arguments: dict[str, Any]) -> list[str]:
 
 def _requests(call: ToolCall, settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each thing that the call asked of a scheduler, with its arguments."""
-    if _is_one_of(call, SCHEDULING_TOOLS + settings.scheduling_tools):
+    if _is_one_of(call.name, *SCHEDULING_TOOLS, *settings.scheduling_tools):
         yield _action(call.arguments), call.arguments
-    elif _is_one_of(call, UNSCHEDULING_TOOLS):
+    elif _is_one_of(call.name, *UNSCHEDULING_TOOLS):
         yield "remove", call.arguments
-    elif _is_one_of(call, SHELL_TOOLS):
+    elif _is_one_of(call.name, *SHELL_TOOLS):
         command = call.arguments.get("command") or call.arguments.get("cmd") or ""
         if isinstance(command, list):
             parts = [str(part) for part in command]

@@ -92,15 +92,17 @@ class Hearing:
     @cached_property
     def mine(self) -> list[Statement]:
         """The clauses that may be about the oath."""
+        if self.floor is Floor.ASIDE and self.heard.isdisjoint(self.subject.named):
+            return []
         return [statement for statement in self.said if self._concerns(statement)]
 
     def _floor_given(self) -> Floor:
         subject, said = self.subject, plain(self.prompt)
-        if subject.is_other(self.prompt) or words.EARLIER.search(said):
+        if len(self.foreign) > 1 or subject.is_other(self.prompt) or words.EARLIER.search(said):
             return Floor.ASIDE
         if words.ASKING_AFTER.search(said):
             if self.asked & subject.named:
-                return Floor.ASKED if len(self.foreign) < 2 else Floor.ASIDE
+                return Floor.ASKED
             is_bare = len(self.foreign) <= bool(words.ABOUT_IT.search(said)) and not self.asked & self.rivals
             is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
             if is_bare and self.is_latest and is_meant:
@@ -169,17 +171,17 @@ class Hearing:
         shared = statement.terms & subject.named
         if self.floor is Floor.SUMMONED:
             return bool(shared or not statement.terms & self.rivals)
-        if (not shared and statement.terms & self.rivals) or subject.is_other(statement.text):
+        if self.floor is Floor.ASIDE:
+            if not shared or (statement.topic or statement.terms) & self.foreign:
+                return False
+            if not (
+                subject.is_named_in(statement.terms) or (statement.topic and subject.knows(statement.topic))
+            ):
+                return False
+        elif not shared and statement.terms & self.rivals:
             return False
-        if words.EARLIER.search(plain(statement.text)) and self.oath.promise.trigger is Trigger.EVENT:
-            return False
-        if self.floor is not Floor.ASIDE:
-            return True
-        if not shared or (statement.topic or statement.terms) & self.foreign:
-            return False
-        return subject.is_named_in(statement.terms) or bool(
-            statement.topic and subject.knows(statement.topic)
-        )
+        is_past = self.oath.promise.trigger is Trigger.EVENT and words.EARLIER.search(plain(statement.text))
+        return not is_past and not subject.is_other(statement.text)
 
 
 def hearings(oaths: list[Oath], turn: TurnEnded) -> Iterator[Hearing]:

@@ -13,6 +13,8 @@ FULL_REPORT = 6
 
 def under_way(hearing: Hearing, new: list[Promise]) -> Statement | None:
     """The clause that says that the work goes on. `new` are promises about other things."""
+    if not hearing.mine:
+        return None
     subject = hearing.subject
     if hearing.floor is Floor.ASKED and hearing.said and words.DENIAL.match(plain(hearing.said[0].text)):
         return hearing.said[0]
@@ -36,7 +38,7 @@ def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
     promise = hearing.oath.promise
     if is_reminder(promise):
         return _reminder(hearing)
-    if hearing.floor is not Floor.ASIDE and is_acknowledgement(hearing.turn.text):
+    if not hearing.mine or is_acknowledgement(hearing.turn.text[:300]):
         return None
     mine = outside(hearing.mine, new)
     wording = plain(promise.text)
