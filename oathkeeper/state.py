@@ -27,8 +27,8 @@ class Store(Protocol):
 
     def get(self, kind: type[D], name: str) -> D | None: ...
 
-    def all(self, kind: type[D], containing: str = "") -> Iterator[D]:
-        """Every document that can be read; `faults` names the others.
+    def all(self, kind: type[D], containing: str = "", after: str = "") -> Iterator[D]:
+        """Every document that can be read, by name, from `after` on; `faults` names the others.
 
         With `containing`, only those whose JSON holds that text, which saves parsing the rest.
         """
@@ -111,14 +111,14 @@ class JsonStore:
                 with self._locked(name):
                     return self._load_or_set_aside(kind, path)
 
-    def all(self, kind: type[D], containing: str = "") -> Iterator[D]:
+    def all(self, kind: type[D], containing: str = "", after: str = "") -> Iterator[D]:
         with _available():
-            paths = list((self._folder / kind.kind).glob("*.json"))
-            if containing:
-                paths = [path for path in paths if containing.encode() in _content(path)]
-        for path in paths:
+            names = sorted(path.stem for path in (self._folder / kind.kind).glob("*.json"))
+        for name in (name for name in names if name > after):
+            with _available():
+                fits = not containing or containing.encode() in _content(self._path(kind, name))
             with suppress(NewerFormat):
-                if document := self.get(kind, path.stem):
+                if fits and (document := self.get(kind, name)):
                     yield document
 
     def revisions(self, kind: type[Document]) -> dict[str, object]:

@@ -86,7 +86,7 @@ class Keeper(Ledger):
     def start(self) -> None:
         if self._fleet.is_shared:
             # Another daemon may be sending any wake, so only a lapsed lease shows that one was cut off.
-            self._fleet.start_claiming(list(self.runtimes), self._ring)
+            self._fleet.start_claiming(self.runtimes, self._ring, lambda: self.changed(None))
         else:
             self.rebuild(after_restart=True)
         self._alarms.start()
@@ -115,7 +115,8 @@ class Keeper(Ledger):
 
     def rebuild(self, *, after_restart: bool = False) -> None:
         """Sets every alarm from the store, and asks again about whatever waits in a queue."""
-        for stored in self.store.all(Conversation):
+        # Claims stand in for a shared store's alarms, and reading all of a large one takes seconds.
+        for stored in self.store.all(Conversation, '"status":"queued"' if self._fleet.is_shared else ""):
             if stored.key.runtime not in self.runtimes:
                 continue
             cut_off = after_restart and stored.wake and stored.wake.phase == Phase.SENDING
@@ -133,6 +134,8 @@ class Keeper(Ledger):
         else:
             with self.edit(key):
                 pass
+            if key.runtime not in self.runtimes:
+                self.mark_change()
 
     def ensure_daemon(self) -> None:
         """This is it."""

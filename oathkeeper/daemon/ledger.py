@@ -108,10 +108,13 @@ class Ledger:
 
     def changed(self, key: Key | None) -> None:
         """Has the daemon look again at that conversation, or at all. One that starts later will anyway."""
-        with suppress(OSError):
-            (self.home.state_dir / CHANGE_MARK).touch(mode=0o600)
+        self.mark_change()
         with suppress(client.NoDaemon):
             client.ask(self.home, "changed", key=key)
+
+    def mark_change(self) -> None:
+        with suppress(OSError):
+            (self.home.state_dir / CHANGE_MARK).touch(mode=0o600)
 
     def ensure_daemon(self) -> None:
         client.start_daemon(self.home)

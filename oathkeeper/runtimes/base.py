@@ -130,6 +130,10 @@ class Runtime:
 
     # Waking it
 
+    def can_wake(self) -> bool:
+        """False if a runtime that is not local lacks its address here. Another daemon may have it."""
+        return True
+
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         return Presence.PASSIVE
 

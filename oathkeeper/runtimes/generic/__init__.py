@@ -29,8 +29,11 @@ class Generic(Runtime):
 
             webhook.client()
 
+    def can_wake(self) -> bool:
+        return self.host.settings().webhook is not None
+
     def presence(self, conversation: Conversation, route: Route) -> Presence:
-        return Presence.IDLE if self.host.settings().webhook else Presence.PASSIVE
+        return Presence.IDLE if self.can_wake() else Presence.PASSIVE
 
     def wake(self, delivery: Delivery) -> Outcome:
         from oathkeeper.runtimes.generic import webhook
