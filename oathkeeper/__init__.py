@@ -9,13 +9,25 @@ __all__ = ["Keeper", "OathkeeperError", "Promise", "Wake", "find_promises"]
 # The hook imports this on every turn, so the names load on first use, and not even `typing` is imported.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from oathkeeper.embedded import Keeper, Promise, Wake, find_promises
+    from oathkeeper.embedded.finding import Promise, find_promises
+    from oathkeeper.embedded.keeper import Keeper
+    from oathkeeper.embedded.waking import Wake
     from oathkeeper.errors import OathkeeperError
 else:
+    _MODULES = {
+        "Keeper": "embedded.keeper",
+        "OathkeeperError": "errors",
+        "Promise": "embedded.finding",
+        "Wake": "embedded.waking",
+        "find_promises": "embedded.finding",
+    }
 
     def __getattr__(name):
-        if name not in __all__:
+        if name not in _MODULES:
             raise AttributeError(f"module 'oathkeeper' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module("oathkeeper.embedded"), name)
+        return getattr(import_module(f"oathkeeper.{_MODULES[name]}"), name)
+
+    def __dir__():
+        return [*__all__, "__version__"]

@@ -1,5 +1,7 @@
 """The ASGI application: the routes, behind the guard, with errors as one sentence."""
 
+from typing import Any
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, PlainTextResponse
@@ -8,10 +10,15 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from oathkeeper import __version__
 from oathkeeper.api.guard import Guard
 from oathkeeper.api.metrics import Metrics
-from oathkeeper.api.routes import BEARER, errors, router
+from oathkeeper.api.routes import BEARER, Error, errors, router
 from oathkeeper.config import Api, explain_faults
 from oathkeeper.daemon.keeper import Keeper
 from oathkeeper.errors import NotFound, OathkeeperError, StoreUnavailable
+
+# With `errors`, FastAPI would describe these as plain text, like the route's own answer.
+GUARDED: dict[int | str, dict[str, Any]] = {
+    status: {"content": {"application/json": {"schema": Error.model_json_schema()}}} for status in (401, 429)
+}
 
 
 def build(keeper: Keeper, api: Api) -> FastAPI:
@@ -24,19 +31,19 @@ def build(keeper: Keeper, api: Api) -> FastAPI:
     app.add_middleware(Guard, api=api)
     metrics = Metrics(keeper)
 
-    @app.get("/healthz", responses=errors(503))
+    @app.get("/healthz", responses=errors(429, 503))
     def get_health() -> dict[str, bool]:
         """Needs no token. 503 while the store is away."""
         keeper.paused  # noqa: B018 - the cheapest read of the store
         return {"ok": True}
 
-    @app.get("/metrics", dependencies=BEARER, response_class=PlainTextResponse, responses={401: {}, 429: {}})
+    @app.get("/metrics", dependencies=BEARER, response_class=PlainTextResponse, responses=GUARDED)
     def get_metrics() -> Response:
         return Response(metrics.text(), media_type=CONTENT_TYPE_LATEST)
 
     @app.exception_handler(RequestValidationError)
     def explain_input(request: Request, error: RequestValidationError) -> Response:
-        faults = ((each["loc"][1:] or each["loc"], each["msg"]) for each in error.errors())
+        faults = ((_field(each), each["msg"]) for each in error.errors())
         return JSONResponse({"detail": f"{explain_faults(faults)}."}, 422)
 
     @app.exception_handler(OathkeeperError)
@@ -48,3 +55,9 @@ def build(keeper: Keeper, api: Api) -> FastAPI:
         return JSONResponse({"detail": str(error)}, 404 if isinstance(error, NotFound) else 409)
 
     return app
+
+
+def _field(fault: dict[str, Any]) -> tuple[int | str, ...]:
+    """A place starts with "body" or "query". A rule about the whole body names its own field."""
+    place: tuple[int | str, ...] = fault["loc"]
+    return place[1:] or (() if fault["type"] == "value_error" else place)

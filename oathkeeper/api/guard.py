@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import math
 import time
+from enum import Enum, auto
 
 from pydantic import SecretStr
 from starlette.datastructures import Headers
@@ -16,35 +17,47 @@ from oathkeeper.config import Api
 OMI_PATH = "/v1/omi/"
 
 
+class _Caller(Enum):
+    """Each has an allowance of its own, so that no other can use up the token holder's."""
+
+    HOLDER = auto()
+    OMI = auto()
+    HEALTH_CHECK = auto()
+    STRANGER = auto()
+
+
 class Guard:
     def __init__(self, app: ASGIApp, api: Api) -> None:
         self._app = app
         self._api = api
-        # Strangers have an allowance of their own, so that they cannot use up the token holder's.
-        self._allowances = {known: _Allowance(api.requests_per_second) for known in (True, False)}
+        self._allowances = {caller: _Allowance(api.requests_per_second) for caller in _Caller}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"] == "/healthz":
-            return await self._app(scope, receive, send)
         headers = Headers(scope=scope)
-        is_known = self._is_known(scope["path"], headers)
-        if wait := self._allowances[is_known].spend():
+        caller = self._caller(scope["path"], headers)
+        if wait := self._allowances[caller].spend():
             refusal = _refusal(429, "Too many requests.", {"Retry-After": str(math.ceil(wait))})
-        elif not is_known:
-            refusal = _refusal(
-                401, "Send `Authorization: Bearer` and api.token.", {"WWW-Authenticate": "Bearer"}
-            )
+        elif caller == _Caller.STRANGER:
+            is_for_omi = scope["path"].startswith(OMI_PATH)
+            advice = "End the URL with api.omiSecret." if is_for_omi else "Send api.token as a bearer token."
+            refusal = _refusal(401, advice, {"WWW-Authenticate": "Bearer"})
+        elif caller == _Caller.HEALTH_CHECK:  # Its body is never read: anyone can send one.
+            return await self._app(scope, receive, send)
         elif (body := await _body(headers, receive)) is None:
             refusal = _refusal(413, "The body is over 16 MiB.", {})
         else:
             return await self._app(scope, _replaying(body, receive), send)
         return await refusal(scope, receive, send)
 
-    def _is_known(self, path: str, headers: Headers) -> bool:
+    def _caller(self, path: str, headers: Headers) -> _Caller:
+        if path == "/healthz":
+            return _Caller.HEALTH_CHECK
         if path.startswith(OMI_PATH):
-            return _matches(path.removeprefix(OMI_PATH).encode(errors="replace"), self._api.omi_secret)
+            secret = path.removeprefix(OMI_PATH).encode(errors="replace")
+            return _Caller.OMI if _matches(secret, self._api.omi_secret) else _Caller.STRANGER
         scheme, _, token = headers.get("Authorization", "").partition(" ")
-        return _matches(token.strip().encode("latin-1"), self._api.token) and scheme.lower() == "bearer"
+        is_right = _matches(token.strip().encode("latin-1"), self._api.token) and scheme.lower() == "bearer"
+        return _Caller.HOLDER if is_right else _Caller.STRANGER
 
 
 class _Allowance:

@@ -27,7 +27,7 @@ class Metrics(Collector):
             registry=registry,
         )
         for status in Status:
-            if not status.is_open:
+            if not status.is_open and status != Status.PREFILTER_REJECTED:  # That one was never an oath.
                 self._outcomes.labels(status.value)
         registry.register(self)
         keeper.on_transition = self._observe

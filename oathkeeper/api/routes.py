@@ -2,28 +2,58 @@
 
 import uuid
 from collections.abc import Callable, Coroutine
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Response
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from oathkeeper import commitments
+from oathkeeper.api import paging
 from oathkeeper.api.guard import OMI_PATH
+from oathkeeper.commitments.transcript import BadTranscript
 from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.errors import OathkeeperError, StoreUnavailable
 from oathkeeper.model import Entry, Status
 from oathkeeper.runtimes.generic.event import GenericEvent, Time
 from oathkeeper.text import parse_json
 from oathkeeper.views import OathView, oath_view
+
+LARGEST_PAGE = 1000
 
 EventAnswer = TypedDict("EventAnswer", {"continue": str}, total=False)
 
 
 class Error(BaseModel):
     detail: str
+
+
+# FastAPI warns at the first request if a model has put off its building.
+class Event(GenericEvent, defer_build=False):
+    pass
+
+
+class CommitmentsQuery(commitments.Query, defer_build=False):
+    pass
+
+
+class Listing(BaseModel):
+    all: bool = Field(default=False, description="Also the last day's finished and rejected ones.")
+    status: Status | None = None
+    runtime: str | None = None
+    conversation_id: str | None = None
+    limit: int | None = Field(default=None, ge=1, le=LARGEST_PAGE, description="The size of a page.")
+    after: str | None = Field(default=None, pattern=paging.CURSOR_PATTERN, description="As `Link` gives it.")
+
+    def wants(self, entry: Entry) -> bool:
+        return (
+            self.status in (None, entry.oath.status)
+            and self.runtime in (None, entry.key.runtime)
+            and self.conversation_id in (None, entry.key.conversation_id)
+        )
 
 
 class Snooze(BaseModel):
@@ -65,11 +95,11 @@ TheKeeper = Annotated[Keeper, Depends(_keeper)]
 # The guard has checked the token by now. This puts it in the OpenAPI document.
 BEARER = [Depends(HTTPBearer(auto_error=False))]
 
-router = APIRouter(route_class=_Route, responses=errors(400, 401, 404, 413, 422, 429, 503))
+router = APIRouter(route_class=_Route, responses=errors(400, 401, 404, 409, 413, 422, 429, 503))
 
 
 @router.post("/v1/events", dependencies=BEARER)
-def post_event(keeper: TheKeeper, event: GenericEvent) -> EventAnswer:
+def post_event(keeper: TheKeeper, event: Event) -> EventAnswer:
     """Takes a generic event. The answer holds `continue` when an oath of that conversation is due."""
     turn = event.to_event(uuid.uuid4().hex, keeper.clock())
     keeper.submit(turn)
@@ -83,68 +113,55 @@ def post_event(keeper: TheKeeper, event: GenericEvent) -> EventAnswer:
 
 @router.get("/v1/oaths", dependencies=BEARER)
 def list_oaths(
-    keeper: TheKeeper,
-    request: Request,
-    response: Response,
-    finished: Annotated[bool, Query(alias="all", description="Also finished and rejected ones.")] = False,
-    status: Status | None = None,
-    runtime: str | None = None,
-    conversation_id: str | None = None,
-    limit: Annotated[int | None, Query(ge=1, description="Page by id; `Link` has the next page.")] = None,
-    after: Annotated[str | None, Query(description="The last id of the page before.")] = None,
+    keeper: TheKeeper, request: Request, response: Response, listing: Annotated[Listing, Query()]
 ) -> list[OathView]:
-    """The open oaths, as `oathkeeper list --json` gives them."""
-
-    def is_wanted(entry: Entry) -> bool:
-        return (
-            status in (None, entry.oath.status)
-            and runtime in (None, entry.key.runtime)
-            and conversation_id in (None, entry.key.conversation_id)
-            and entry.oath.id > (after or "")
-        )
-
-    entries = list(filter(is_wanted, keeper.entries(finished=finished or status is not None)))
-    if limit or after:
-        # An id never changes, so no oath is skipped or repeated when others come and go between pages.
-        entries.sort(key=lambda entry: entry.oath.id)
-    if limit and len(entries) > limit:
-        del entries[limit:]
-        following = request.url.include_query_params(after=entries[-1].oath.id)
+    """The open oaths, as `oathkeeper list --json` gives them. With `limit`, `Link` names the next page."""
+    finished = listing.all or listing.status is not None
+    mentioning = to_json(listing.conversation_id).decode() if listing.conversation_id else ""
+    if listing.limit is None and listing.after is None:
+        entries = keeper.entries(finished=finished, mentioning=mentioning)
+        return [oath_view(entry) for entry in entries if listing.wants(entry)]
+    limit = listing.limit or LARGEST_PAGE
+    onward = paging.entries_after(keeper, listing.after or "", finished=finished, mentioning=mentioning)
+    entries = list(islice(filter(listing.wants, onward), limit + 1))
+    if len(entries) > limit:
+        following = request.url.include_query_params(after=paging.cursor(entries[limit - 1]))
         response.headers["Link"] = f'<{following.path}?{following.query}>; rel="next"'
-    return [oath_view(entry) for entry in entries]
+    return [oath_view(entry) for entry in entries[:limit]]
 
 
-@router.get("/v1/oaths/{oath_id}", dependencies=BEARER, responses=errors(409))
+@router.get("/v1/oaths/{oath_id}", dependencies=BEARER)
 def get_oath(keeper: TheKeeper, oath_id: str) -> OathView:
-    return oath_view(keeper.find(oath_id))
+    return oath_view(_find(keeper, oath_id))
 
 
-@router.post("/v1/oaths/{oath_id}/cancel", dependencies=BEARER, responses=errors(409))
+@router.post("/v1/oaths/{oath_id}/cancel", dependencies=BEARER)
 def cancel_oath(keeper: TheKeeper, oath_id: str) -> OathView:
-    return oath_view(keeper.cancel(oath_id))
+    return oath_view(keeper.cancel(_find(keeper, oath_id)))
 
 
-@router.post("/v1/oaths/{oath_id}/deliver", dependencies=BEARER, responses=errors(409))
+@router.post("/v1/oaths/{oath_id}/deliver", dependencies=BEARER)
 def deliver_oath(keeper: TheKeeper, oath_id: str) -> OathView:
     """Makes it due now."""
-    return oath_view(keeper.deliver(oath_id))
+    return oath_view(keeper.deliver(_find(keeper, oath_id)))
 
 
-@router.post("/v1/oaths/{oath_id}/snooze", dependencies=BEARER, responses=errors(409))
+@router.post("/v1/oaths/{oath_id}/snooze", dependencies=BEARER)
 def snooze_oath(keeper: TheKeeper, oath_id: str, snooze: Snooze) -> OathView:
+    """Makes it due at a later time."""
     if snooze.until <= keeper.clock():
         raise HTTPException(422, '"until" should be in the future.')
-    return oath_view(keeper.snooze(oath_id, snooze.until))
+    return oath_view(keeper.snooze(_find(keeper, oath_id), snooze.until))
 
 
 @router.get("/v1/tools/commitments", dependencies=BEARER)
 def get_commitments(
-    keeper: TheKeeper, query: Annotated[commitments.Query, Query()]
+    keeper: TheKeeper, query: Annotated[CommitmentsQuery, Query()]
 ) -> commitments.Commitments:
     return commitments.get_commitments(keeper.store, query, now=keeper.clock(), settings=keeper.settings)
 
 
-@router.post(OMI_PATH + "{secret}")
+@router.post(OMI_PATH + "{secret:path}")
 def import_from_omi(
     keeper: TheKeeper, secret: str, conversation: Annotated[dict[str, Any], Body()]
 ) -> commitments.Imported:
@@ -153,7 +170,14 @@ def import_from_omi(
         return commitments.import_omi(
             keeper.store, conversation, settings=keeper.settings, now=keeper.clock()
         )
-    except StoreUnavailable:
-        raise
-    except OathkeeperError as error:
+    except BadTranscript as error:
         raise HTTPException(422, str(error)) from None
+
+
+def _find(keeper: Keeper, oath_id: str) -> Entry:
+    """By its whole id. The start of one is for people: a program's would one day fit another oath."""
+    entries = keeper.entries(finished=True, mentioning=f'"id":"{oath_id}"') if oath_id.isalnum() else []
+    for entry in entries:
+        if entry.oath.id == oath_id:
+            return entry
+    raise HTTPException(404, 'No oath has that "oath_id"; GET /v1/oaths?all=true gives the ids.')

@@ -19,8 +19,9 @@ def serving(keeper: Keeper) -> Iterator[None]:
     api = keeper.settings.api
     assert api
     # The access log would hold Omi's secret, which is part of a path.
+    app = build(keeper, api)
     server = uvicorn.Server(
-        uvicorn.Config(build(keeper, api), log_config=None, access_log=False, lifespan="off", ws="none")
+        uvicorn.Config(app, log_config=None, access_log=False, server_header=False, lifespan="off", ws="none")
     )
     try:
         family = socket.AF_INET6 if ":" in api.host else socket.AF_INET

@@ -1,44 +1,68 @@
+from contextlib import closing
+
 import click
 
-from oathkeeper import client
+from oathkeeper import channel, client
 from oathkeeper.cli.output import say, warn
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.home import Home
 
+EXAMPLE = "Example: oathkeeper store copy json postgresql://db.example/oaths --switch"
 
-@click.group(epilog="Example: oathkeeper store copy json postgresql://db.example/oaths")
+
+@click.group(epilog=EXAMPLE)
 def command() -> None:
     """Work with the store as a whole."""
 
 
-@command.command(epilog="Example: oathkeeper store copy json postgresql://db.example/oaths")
+@command.command(epilog=EXAMPLE)
 @click.argument("source")
 @click.argument("target")
 @click.option("--overwrite", is_flag=True, help="Replace documents that the target holds in another form.")
+@click.option("--switch", is_flag=True, help='Then point the "store" setting at the target.')
 @click.pass_obj
-def copy(home: Home, source: str, target: str, overwrite: bool) -> None:
+def copy(home: Home, source: str, target: str, overwrite: bool, switch: bool) -> None:
     """Copy everything from one store to another.
 
-    SOURCE and TARGET are each `json`, for this home's files, or a postgresql:// URL. The daemon is stopped
-    first, and SOURCE is left as it is.
+    SOURCE and TARGET are each `json`, for this home's files, or a postgresql:// URL. SOURCE is left as it is.
+    This home's daemon is stopped, and turns that end during the copy wait in its inbox.
     """
+    from filelock import FileLock, Timeout
+
     from oathkeeper.config import parse_settings
+    from oathkeeper.daemon import settings_file
     from oathkeeper.daemon.copying import copy_store
+    from oathkeeper.files import private_folder
     from oathkeeper.stores import open_store
 
     if source == target:
         raise OathkeeperError("The source and the target are the same store; name two.")
-    old, new = (
-        open_store(home, parse_settings({} if place == "json" else {"store": place}, "Unless it is `json`"))
-        for place in (source, target)
-    )
-    client.stop_daemon(home)
-    copied = copy_store(home, old, new, overwrite=overwrite)
-    for fault in old.faults():
-        warn(f"Not copied: {fault}")
-    say(f"Copied {copied.documents} documents.")
+    urls = [None if place == "json" else place for place in (source, target)]
+    old, new = (open_store(home, parse_settings({"store": url}, "Unless it is `json`")) for url in urls)
+    lock = FileLock(private_folder(home.state_dir) / channel.DAEMON_LOCK, mode=0o600)
+    with closing(old), closing(new):
+        for store in (old, new):
+            store.faults()  # A store that is out of reach should cost no daemon.
+        had_daemon = client.stop_daemon(home)
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise OathkeeperError("The daemon was started again at once; stop its service first.") from None
+        try:
+            copied = copy_store(home, old, new, overwrite=overwrite)
+            if switch and not copied.conflicts:
+                settings_file.save(home, {("store",): urls[1]})
+        finally:
+            lock.release()
+            if had_daemon:
+                client.start_daemon(home)
+        for fault in old.faults():
+            warn(f"Not copied: {fault}")
+    say(f"Documents copied: {copied.documents:,}.")
+    if copied.others:
+        warn(f"Conversations with open oaths that only the target holds: {copied.others:,}. They stay there.")
     if copied.conflicts:
         raise OathkeeperError(
-            f"{copied.conflicts} more are already in the target in another form; --overwrite replaces them."
+            f"Documents that differ in the target: {copied.conflicts:,}; --overwrite replaces them."
         )
-    say('To use the copy, point the "store" setting at it (for `json`, remove that setting).')
+    say("This home now uses the copy." if switch else "This home's settings are as before; see --switch.")

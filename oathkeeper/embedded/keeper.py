@@ -1,0 +1,192 @@
+"""The daemon's loop, on threads of someone else's program."""
+
+import asyncio
+import re
+import threading
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from os import PathLike, fspath
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from oathkeeper.config import Settings, explain
+from oathkeeper.daemon import keeper
+from oathkeeper.daemon.judge import require_classifier
+from oathkeeper.daemon.ledger import CHANGE_MARK
+from oathkeeper.daemon.settings import LiveSettings
+from oathkeeper.embedded.finding import given_settings
+from oathkeeper.embedded.waking import Function, WakeFunction, storable
+from oathkeeper.errors import BadEvent, NotFound, OathkeeperError, StoreUnavailable
+from oathkeeper.files import private_folder, stamp_of
+from oathkeeper.home import Home
+from oathkeeper.model import digest
+from oathkeeper.problems import Problems
+from oathkeeper.runtimes.generic.event import GenericEvent
+from oathkeeper.views import OathView, oath_view
+
+SWEEP_SECONDS = 0.5
+STOP_PATIENCE_SECONDS = 5
+
+
+class Keeper:
+    """Keeps your agent's promises, on threads of its own, for as long as its `with` block runs.
+
+    `wake` runs the agent on `Wake.prompt` and returns its reply. If it returns None, pass the reply to
+    `turn_ended` later, with the `wake_id`. If it raises, it is tried again. It may be `async`: it then runs
+    on the event loop in which the block was entered.
+
+    `name` tells this program's conversations from those of others in the same store. `settings` has the
+    keys of config.json, and is used in place of that file.
+    """
+
+    def __init__(
+        self,
+        wake: WakeFunction,
+        *,
+        name: str = "default",
+        home: str | PathLike[str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        if not callable(wake):
+            raise OathkeeperError(
+                "`wake` should be a function that takes a Wake; pass it without calling it."
+            )
+        if not re.fullmatch(r"[\w .-]{1,100}", name):
+            raise OathkeeperError("`name` should be 1 to 100 letters, digits, spaces, dots or dashes.")
+        folder = fspath(home) if home else None
+        self._wake = wake
+        self._runtime = f"python:{name}"
+        self._home = Home.find(folder, folder)
+        self._settings = None if settings is None else given_settings(settings)
+        self._running: keeper.Keeper | None = None
+        self._endings = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self._start(_running_loop())
+
+    def __exit__(self, *_: object) -> None:
+        self._endings.close()
+
+    async def __aenter__(self) -> Self:
+        return await asyncio.to_thread(self._start, asyncio.get_running_loop())
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.to_thread(self.__exit__)
+
+    def turn_started(self, conversation_id: str) -> None:
+        """The conversation is busy, and is not woken until `turn_ended`."""
+        self._submit(event="turn_start", conversation_id=conversation_id)
+
+    def turn_ended(
+        self,
+        conversation_id: str,
+        text: str,
+        *,
+        user_text: str | None = None,
+        user_name: str | None = None,
+        turn_id: str | None = None,
+        wake_id: str | None = None,
+        automatic: bool = False,
+        interrupted: bool = False,
+        backing: list[dict[str, Any]] | None = None,
+    ) -> None:
+        """The agent said `text`. The other arguments are the fields of a generic event."""
+        self._submit(
+            event="turn_end",
+            conversation_id=conversation_id,
+            text=text,
+            user_text=user_text,
+            user_name=user_name,
+            turn_id=turn_id,
+            wake_id=wake_id,
+            automatic=automatic,
+            interrupted=interrupted,
+            backing=backing,
+        )
+
+    def reset(self, conversation_id: str) -> None:
+        """The person cleared the conversation, which cancels its oaths."""
+        self._submit(event="reset", conversation_id=conversation_id)
+
+    def oaths(self, *, include_finished: bool = False) -> list[OathView]:
+        """This program's oaths, as `oathkeeper list --json` gives them."""
+        entries = self._keeper.entries(finished=include_finished, mentioning=self._runtime)
+        return [oath_view(entry) for entry in entries if entry.key.runtime == self._runtime]
+
+    def cancel(self, oath_id: str) -> None:
+        """Takes the whole id of one of this program's open oaths."""
+        entry = self._keeper.find(oath_id)
+        if (entry.oath.id, entry.key.runtime) != (oath_id, self._runtime):
+            raise NotFound(f"This Keeper has no oath with the id {oath_id!r}; `oaths()` gives the ids.")
+        self._keeper.cancel(entry)
+
+    @property
+    def _keeper(self) -> keeper.Keeper:
+        if self._running is None:
+            raise OathkeeperError("This Keeper is not running; use it inside `with Keeper(…) as keeper:`.")
+        return self._running
+
+    def _submit(self, **fields: object) -> None:
+        fields = {name: storable(each) if isinstance(each, str) else each for name, each in fields.items()}
+        try:
+            event = GenericEvent.model_validate(fields)
+        except ValidationError as error:
+            raise BadEvent(f"In this turn, {explain(error)}.") from None
+        running = self._keeper
+        running.submit(
+            event.to_event(uuid.uuid4().hex, running.clock(), runtime=self._runtime, waiting=False)
+        )
+
+    def _start(self, loop: asyncio.AbstractEventLoop | None) -> Self:
+        home, fixed = self._home, self._settings
+        with ExitStack() as endings:
+            endings.callback(self._take_name().release)
+            problems = Problems(home.state_dir)
+            settings: Callable[[], Settings] = (
+                (lambda: fixed) if fixed else LiveSettings(home.config_file, problems)
+            )
+            require_classifier(settings(), [], "settings")
+            # A wake may call us at once, for an overdue oath, and may still do so while we stop.
+            self._running = running = keeper.Keeper(
+                home, settings, problems, lambda host: {self._runtime: Function(host, self._wake, loop)}
+            )
+            endings.callback(setattr, self, "_running", None)
+            endings.callback(running.store.close)
+            endings.callback(running.stop, STOP_PATIENCE_SECONDS)
+            seen = stamp_of(home.state_dir / CHANGE_MARK)
+            running.start()
+            threading.Thread(target=_sweep, args=(running, seen), daemon=True).start()
+            self._endings = endings.pop_all()
+        return self
+
+    def _take_name(self) -> FileLock:
+        folder = self._home.state_dir
+        try:
+            path = private_folder(folder / "locks") / digest(self._runtime)
+            lock = FileLock(path, mode=0o600, thread_local=False)
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise OathkeeperError(
+                f"Another Keeper of this name uses {folder}; give each its own `name` or `home`."
+            ) from None
+        except OSError as error:
+            raise StoreUnavailable(f"{folder} cannot be used ({error}); pass another `home`.") from None
+        return lock
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    with suppress(RuntimeError):
+        return asyncio.get_running_loop()
+    return None
+
+
+def _sweep(running: keeper.Keeper, seen: object) -> None:
+    """Follows the clock, and what the command line does to the store."""
+    while not running.stopping.wait(SWEEP_SECONDS):
+        running.sweep()
+        if (stamp := stamp_of(running.home.state_dir / CHANGE_MARK)) != seen:
+            seen = stamp
+            running.changed(None)
