@@ -42,7 +42,7 @@ NOW = datetime(2031, 3, 8, 22, 30, tzinfo=ZoneInfo("America/New_York"))
 SETTINGS = Settings()
 SAID = [
     "Deploy is running (ETA ~12 min). I'll report back once **CI** is green, or by 4:30pm PT on Friday.",
-    '> quoted\n```sh\nls\n```\nWaiting on `job-7`. Will check again in 2-3 hours. "I\'ll call" she said.',
+    '> quoted\n```sh\nls\n```\nWaiting on `job-7`. Will check in 2-3 hours. "I\'ll call" she said.',
     "I'll remind you on March 31st at half past nine, and next Tuesday morning. 稍后告诉你，明天下午三点半提醒你。",
     "Call +1 (415) 555-0134 or write to ana dot ruiz at example dot com, card 4111 1111 1111 1111.",
 ]
@@ -52,8 +52,10 @@ TRANSCRIPTS = [
     "1\n00:00:01,000 --> 00:00:03,000\nBo: I'll send it.\n",
     "Bo  0:03\nI'll send it.\n\nAna  1:02:07\nThanks.\n",
     '{"segments": [{"start": 1.5, "end": 2, "speaker": "Bo", "text": "I\'ll send it."}]}',
-    '[{"type": "message", "user": "U1", "ts": "1900000000.1", "text": "I\'ll send it <@U2>", "user_profile": {"real_name": "Bo"}}]',
-    '{"id": "c", "started_at": "2031-03-01T10:00:00Z", "structured": {"title": "t", "action_items": [{"description": "d"}]},'
+    '[{"type": "message", "user": "U1", "ts": "1900000000.1", "text": "I\'ll send it <@U2>",'
+    ' "user_profile": {"real_name": "Bo"}}]',
+    '{"id": "c", "started_at": "2031-03-01T10:00:00Z",'
+    ' "structured": {"title": "t", "action_items": [{"description": "d"}]},'
     ' "transcript_segments": [{"id": "s", "text": "I\'ll send it.", "is_user": true, "start": 1, "end": 2}]}',
 ]
 AT = "2031-03-08T10:00:00Z"

@@ -4,7 +4,7 @@ import base64
 import difflib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import time, tzinfo
+from datetime import UTC, datetime, time, tzinfo
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -167,7 +167,10 @@ class Settings(Section):
             return ZoneInfo(self.timezone)
         from tzlocal import get_localzone
 
-        return get_localzone()
+        try:
+            return get_localzone()
+        except (KeyError, ValueError):  # TZ holds a rule, such as "CET-1CEST", and no zone's name.
+            return datetime.now().astimezone().tzinfo or UTC
 
     @property
     def detects(self) -> bool:

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol, TypeVar, runtime_checkable
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from oathkeeper.errors import NewerFormat, StoreUnavailable
@@ -203,10 +202,15 @@ class JsonStore:
 
     @contextmanager
     def _locked(self, name: str) -> Iterator[None]:
+        from filelock import FileLock, Timeout  # It loads asyncio, which a process that only reads can spare.
+
         # Documents share 256 lock files, because a lock file can never be removed safely.
         with _available():
             lock = FileLock(private_folder(self._folder / "locks") / name[:2], mode=0o600)
-            lock.acquire(timeout=self._lock_seconds, poll_interval=0.002)
+            try:
+                lock.acquire(timeout=self._lock_seconds, poll_interval=0.002)
+            except Timeout:
+                raise StoreUnavailable(f"Another process has held {lock.lock_file} for too long.") from None
         try:
             yield
         finally:
@@ -224,7 +228,5 @@ def _content(path: Path) -> bytes:
 def _available() -> Iterator[None]:
     try:
         yield
-    except Timeout as error:
-        raise StoreUnavailable(f"Another process has held {error.lock_file} for too long.") from None
     except OSError as error:
         raise StoreUnavailable(f"The store cannot be used: {error}.") from error

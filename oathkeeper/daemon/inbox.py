@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import threading
 import time
 from contextlib import suppress
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 HOOK_WAIT_SECONDS = 5
 ABANDONED_DRAFT_SECONDS = 3600
 MAX_SET_ASIDE = 20
+
+_EVENT_NAME = re.compile(r"\d{20}-\w+")
 
 
 @dataclass
@@ -50,7 +53,7 @@ class Inbox:
         for name in self._names():
             if up_to and name > up_to:
                 break
-            if not name.startswith("."):
+            if _EVENT_NAME.fullmatch(name):
                 with self._lock:
                     self._handle(name)
 
@@ -128,8 +131,8 @@ class Inbox:
             )
         if len(body) > channel.MAX_EVENT_BYTES:
             raise BadEvent(f"a {runtime} event was over 16 MiB")
+        at = datetime.fromtimestamp(int(name[:20]) / 1e9, UTC)
         try:
-            at = datetime.fromtimestamp(int(name.partition("-")[0]) / 1e9, UTC)
             payload = parse_json(body)
         except ValueError as error:
             raise BadEvent(f"a {runtime} event was not JSON ({error})") from None

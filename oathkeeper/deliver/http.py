@@ -4,10 +4,16 @@ import math
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
 
 import httpx
 
 from oathkeeper.events import Refused, Unconfirmed, Undeliverable
+
+
+def may_use_proxy(url: str) -> bool:
+    """A proxy that the environment names cannot reach this machine's loopback."""
+    return urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
 
 
 def status_outcome(response: httpx.Response, who: str) -> Refused | Undeliverable:

@@ -20,6 +20,7 @@ PROMISE = "I'll send the totals in 10 minutes."
 
 
 def test_the_first_hook_starts_a_daemon_without_its_conversations_variables(installation):
+    installation.env["TZ"] = "CET-1CEST"  # A rule, which names no zone.
     installation.env |= {"LETTA_CONVERSATION_ID": "c9", "CLAUDE_CODE_SESSION_ID": "s9", "KEPT": "yes"}
     assert installation.turn(PROMISE) == {}
     oath = installation.wait_for_oath("pending")

@@ -17,6 +17,7 @@ def served(installation, receiver):
     def start(retry=(), **settings):
         retry = {"backoffSeconds": 0.05, **dict(retry)}
         installation.configure(webhook={"url": receiver.url, "secret": SECRET}, retry=retry, **settings)
+        installation.env["HTTP_PROXY"] = "http://127.0.0.1:1"  # It must not be used for loopback.
         installation.start()
         return installation
 

@@ -23,11 +23,11 @@ class Generic(Runtime):
         return Response(json.dumps({"continue": answer.prompt} if answer.prompt else {}))
 
     def watch(self) -> None:
-        if self.host.settings().webhook:
+        if target := self.host.settings().webhook:
             # Loading httpx and its certificates would make the first wake a quarter of a second late.
             from oathkeeper.runtimes.generic import webhook
 
-            webhook.client()
+            webhook.client(target.url)
 
     def can_wake(self) -> bool:
         return self.host.settings().webhook is not None

@@ -10,7 +10,7 @@ import httpx
 import standardwebhooks
 
 from oathkeeper.config import Webhook
-from oathkeeper.deliver.http import error_outcome, status_outcome
+from oathkeeper.deliver.http import error_outcome, may_use_proxy, status_outcome
 from oathkeeper.events import Accepted, Outcome, Replied
 from oathkeeper.runtimes.base import Delivery
 from oathkeeper.text import parse_json
@@ -36,7 +36,9 @@ def post(webhook: Webhook, delivery: Delivery) -> Outcome:
         headers["webhook-id"] = wake.id
         headers["webhook-timestamp"] = str(int(now.timestamp()))
         headers["webhook-signature"] = standardwebhooks.Webhook(webhook.signing_key).sign(wake.id, now, body)
-    request = client().stream("POST", webhook.url, content=body, headers=headers, timeout=delivery.timeout)
+    request = client(webhook.url).stream(
+        "POST", webhook.url, content=body, headers=headers, timeout=delivery.timeout
+    )
     try:
         with request as response:
             if not response.is_success:
@@ -50,7 +52,7 @@ def post(webhook: Webhook, delivery: Delivery) -> Outcome:
 def unreachable(webhook: Webhook) -> str | None:
     """Why nothing answers there. Any answer will do: the request is not a wake."""
     try:
-        client().options(webhook.url, timeout=5)
+        client(webhook.url).options(webhook.url, timeout=5)
     except httpx.HTTPError as error:
         return str(error) or type(error).__name__
     return None
@@ -71,6 +73,7 @@ def _reply(response: httpx.Response, deadline: float) -> str | None:
 
 
 @cache
-def client() -> httpx.Client:
+def client(url: str) -> httpx.Client:
     # No connection is kept: one that the receiver had dropped would look like a wake that may have arrived.
-    return httpx.Client(limits=httpx.Limits(max_connections=None, max_keepalive_connections=0))
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=0)
+    return httpx.Client(limits=limits, trust_env=may_use_proxy(url))
