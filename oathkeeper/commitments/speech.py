@@ -26,9 +26,11 @@ _PROMISE_START = re.compile(r"(?=\bi(?:'ll| will|'m going to|'m gonna) )", re.I)
 _FILLER = re.compile(
     r"(?<![\w-])(?:(?:(?-i:[Uu][hm]+|[Ee]rm?)|you know,|i mean,)(?![\w-]),? *|\w+- (?!and |or )|- )", re.I
 )
-# Only restarts of a phrase's small words: "five five five" and "Li Li" are meant.
+# A repeated phrase or small word is a restart. "Five five five" and "Li Li" are meant.
 _STUTTER = re.compile(
-    r"\b((?:i|we|let|the|to|an?|and|so|it|in|on)\b[a-z']*(?: [a-z']+){0,2})(?:,? \1\b(?![\w'@-]|\.\w))+", re.I
+    r"\b(([a-z']+) (?!\2\b)[a-z']+(?: [a-z']+)?|(?:i|we)(?:'[a-z]+)?|the|to|an?|and|so|it|in|on)"
+    r"(?:,? \1\b(?![\w'@-]|\.\w))+",
+    re.I,
 )
 
 

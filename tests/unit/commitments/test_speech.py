@@ -156,3 +156,7 @@ def test_an_untimed_remark_lends_its_subject_but_not_its_speaker_or_its_time(des
 def test_words_that_only_sound_like_a_stumble_stay():
     line = "I'll call Li Li at the ER on five five five."
     assert promises(line)[0].text == line
+
+
+def test_a_restarted_phrase_is_said_once():
+    assert promises("I'll pick up, pick up the keys.")[0].text == "I'll pick up the keys."
