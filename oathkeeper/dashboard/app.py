@@ -60,7 +60,7 @@ class Dashboard(App[None]):
         Binding("i,enter", "detail"),
         Binding("question_mark", "help"),
         Binding("e", "errors"),
-        Binding("slash", "search"),
+        Binding("slash", "search", priority=True),  # Or letters typed hard on its heels would be lost.
         Binding("escape", "end_search"),
         Binding("tab", "tab(1)", priority=True),
         Binding("shift+tab", "tab(-1)", priority=True),
@@ -128,6 +128,10 @@ class Dashboard(App[None]):
         self._search_bar.display = bool(self._search.value)
         self.screen.set_focus(self.cards)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Keys with priority would otherwise act behind a page or a question."""
+        return action not in ("search", "tab") or len(self.screen_stack) == 1
+
     def action_search(self) -> None:
         self._search_bar.display = True
         self.screen.set_focus(self._search)
@@ -137,11 +141,10 @@ class Dashboard(App[None]):
         self.on_input_submitted()
 
     def action_tab(self, step: int) -> None:
-        if len(self.screen_stack) == 1:
-            tabs = list(header.TABS)
-            self.tab = tabs[(tabs.index(self.tab) + step) % len(tabs)]
-            self.action_end_search()
-            self._show_afresh()
+        tabs = list(header.TABS)
+        self.tab = tabs[(tabs.index(self.tab) + step) % len(tabs)]
+        self.action_end_search()
+        self._show_afresh()
 
     def action_help(self) -> None:
         self._open(pages.help_page())
@@ -330,6 +333,6 @@ class Dashboard(App[None]):
 
 def _update(widget: Static, text: Text) -> None:
     """An update lays the whole screen out again, so it is made only for a change."""
-    shown = widget.content
-    if not isinstance(shown, Text) or (shown, shown.style) != (text, text.style):
+    text = Text.assemble(text)  # Textual would read a whole text's "red" as RGB, not as the terminal's.
+    if widget.content != text:
         widget.update(text)

@@ -70,6 +70,7 @@ class CardList(ScrollView, can_focus=True):
 
     def on_resize(self) -> None:
         self._measure()
+        self.action_select(self.index)
 
     async def on_click(self, event: events.Click) -> None:
         self.action_select((event.y + self.scroll_offset.y) // self._pitch)

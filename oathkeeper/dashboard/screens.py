@@ -86,7 +86,7 @@ class Snooze(ModalScreen[datetime | None]):
         try:
             self.dismiss(times.read_time(event.value, self._now()))
         except OathkeeperError as error:
-            self.query_one("#advice", Static).update(Text(str(error), "red"))
+            self.query_one("#advice", Static).update(Text.assemble((str(error), "red")))
 
 
 def _chapter(chapter: Chapter) -> RenderableType:

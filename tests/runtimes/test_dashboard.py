@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.runtimes.waiting import eventually
+
 pytestmark = pytest.mark.pins("tmux")
 
 
@@ -23,6 +25,12 @@ def test_a_bare_oathkeeper_watches_and_steers_a_running_daemon_in_80_by_24(sandb
     assert "stolen" not in terminals.tmux("display-message", "-p", "-t", terminal.name, "#{pane_title}")
     assert len(terminal.screen().splitlines()) == 24
 
+    terminal.press("-l", "/bold check")  # In one burst, and c is also a command.
+    terminal.wait_for("/ bold check")
+    terminal.press("Enter")
+    terminal.wait_for("1 of 1 oaths match")
+    terminal.press("Escape")
+    eventually(lambda: "oaths match" not in terminal.screen(), "the filter to go")
     terminal.press("i")
     terminal.wait_for("it names a time")
     terminal.press("q")

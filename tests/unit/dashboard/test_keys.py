@@ -139,6 +139,7 @@ async def test_with_no_classifier_3_and_5_say_what_to_set(home, dashboard):
     async with dashboard() as user:
         await user.press("3")
         await user.sees("needs a language model", "LLM:off")
+        assert user.colour_of("Not saved") == 1
         await user.press("5")
         await user.sees("config set classifierBaseUrl")
     assert not home.config_file.exists()

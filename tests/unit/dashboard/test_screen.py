@@ -113,3 +113,13 @@ def test_a_damaged_or_newer_document_costs_only_its_own_oaths(home):
     snapshot = Feed(Ledger(home)).read()
 
     assert ([card.promise for card in snapshot.oaths], len(snapshot.errors)) == (["good"], 2)
+
+
+async def test_a_click_selects_and_a_smaller_window_keeps_the_selection_in_view(home, dashboard):
+    for number in range(9):
+        stock(home, f"promise {number}.", due_in=100 + number)
+    async with dashboard() as user:
+        await user.pilot.click(user.app.cards, offset=(20, 13))
+        assert "promise 4." in user.selected
+        await user.pilot.resize_terminal(80, 14)
+        await user.until(lambda: "promise 4." in user.selected)
