@@ -72,12 +72,14 @@ class Language:
     def __getitem__(self, name: str) -> re.Pattern[str]:
         return self.patterns[name].regex
 
-    def cues_for(self, folded: str) -> list[Cue]:
-        """The cues that have a key in this lower-case text."""
-        if not (words := self.keys.keys() & _units(folded, self.spaces)):
-            return []
-        keyed = {cue for word in words for key, cue in self.keys[word] if key in folded}
-        return [cue for cue in self.cues if cue in keyed] if keyed else []
+    def cues_for(self, folded: str) -> dict[Cue, list[str]]:
+        """The cues that have keys in this lower-case text, in the pack's order, each with those keys."""
+        found: dict[Cue, list[str]] = {}
+        for word in self.keys.keys() & _units(folded, self.spaces):
+            for key, cue in self.keys[word]:
+                if key in folded:
+                    found.setdefault(cue, []).append(key)
+        return {cue: found[cue] for cue in self.cues if cue in found}
 
     def may_introduce_a_draft(self, folded: str) -> bool:
         return not self.draft_keys.isdisjoint(_units(folded, self.spaces))
@@ -85,9 +87,7 @@ class Language:
 
 def _units(text: str, spaces: bool) -> Sequence[Unit]:
     """The runs of ASCII letters and digits in a language that has spaces, else the characters."""
-    return (
-        text.replace("—", " ").replace("…", " ").encode().translate(_WORDS_ONLY).split() if spaces else text
-    )
+    return text.encode("ascii", "replace").translate(_WORDS_ONLY).split() if spaces else text
 
 
 def languages_of(text: str) -> list[Language]:

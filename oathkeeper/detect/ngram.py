@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import islice
 
 from oathkeeper.detect.clause import Clause, Message
@@ -31,14 +31,18 @@ def candidates(
     """The best reading of each clause that has a cue, from the last sentence to the first."""
     languages = languages or languages_of(message.folded) or [load("en")]
     phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
-    for start, end in _sentences(message, languages, every=bool(phrases)):
-        sentence, at = message.folded[start:end], partial(Clause, message, start, end)
+    keyed = [
+        (key, (language, cue))
+        for language in languages
+        for cue, keys in language.cues_for(message.folded).items()
+        for key in keys
+    ]
+    # Every line has the empty key, and a person's phrase may be on any line.
+    for start, end in _sentences(message, {""} if phrases else {key for key, _ in keyed}):
+        sentence = message.folded[start:end]
         cued = [
-            Candidate(
-                at(language, start + match.start(), start + match.end()), cue.kind, {cue.name: cue.weight}
-            )
-            for language in languages
-            for cue in language.cues_for(sentence)
+            Candidate(_clause(message, start, end, language, match), cue.kind, {cue.name: cue.weight})
+            for language, cue in {entry: None for key, entry in keyed if key in sentence}
             for match in islice(cue.pattern.regex.finditer(sentence), _MOST_OF_A_CUE)
         ]
         said = {}
@@ -46,24 +50,29 @@ def candidates(
             if match := _phrase(phrase).search(sentence):
                 said[f"phrase: {phrase}"] = weight
                 if weight > 0:
-                    cued.append(
-                        Candidate(at(languages[-1], start + match.start(), start + match.end()), "phrase")
-                    )
+                    cued.append(Candidate(_clause(message, start, end, languages[-1], match), "phrase"))
         if cued:
             yield from _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
 
 
-def _sentences(message: Message, languages: list[Language], *, every: bool) -> list[tuple[int, int]]:
-    """The sentences of each line that may hold a cue. A repeated one is judged once, where it last stands."""
+def _clause(message: Message, start: int, end: int, language: Language, cue: re.Match[str]) -> Clause:
+    return Clause(message, start, end, language, start + cue.start(), start + cue.end())
+
+
+def _sentences(message: Message, keys: set[str]) -> list[tuple[int, int]]:
+    """The sentences of each line that has a key. A repeated one is judged once, where it last stands."""
+    folded, lines = f"{message.folded}\n", set()
+    for key in keys:
+        end = -1
+        while 0 <= (at := folded.find(key, end + 1)) < len(message.folded):
+            end = folded.index("\n", at)
+            lines.add((folded.rfind("\n", 0, at) + 1, end))
     last: dict[str, tuple[int, int]] = {}
-    position = 0
-    for line in message.folded.split("\n"):
-        if line and (every or [language for language in languages if language.cues_for(line)]):
-            for start, end in spans(message.text, position, position + len(line)):
-                sentence = message.text[start:end].lstrip(f" {ITEM}")
-                start, sentence = end - len(sentence), sentence.rstrip()
-                last[sentence] = start, start + len(sentence)
-        position += len(line) + 1
+    for line in sorted(lines):
+        for start, end in spans(message.text, *line):
+            sentence = message.text[start:end].lstrip(f" {ITEM}")
+            start, sentence = end - len(sentence), sentence.rstrip()
+            last[sentence] = start, start + len(sentence)
     return sorted(last.values(), reverse=True)
 
 

@@ -163,7 +163,8 @@ def _without_drafts(lines: list[str], languages: list[Language]) -> list[str]:
 def _blank_draft(lines: list[str], index: int, language: Language) -> None:
     """Blanks what follows "Here is a draft:", "Subject:" or "Sam said:", which is in someone else's voice."""
     line = lines[index]
-    folded = fold(line)
+    # What introduces a draft ends at a colon. A little more shows whether the line does too.
+    folded = fold(line[: max(line.rfind(":"), line.rfind("：")) + 3])
     if language["letter_head"].match(folded):
         length = _draft_length(lines[index : index + _LONGEST_DRAFT], language)
         lines[index : index + length] = [BLOCK] * length
