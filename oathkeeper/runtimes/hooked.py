@@ -78,6 +78,8 @@ class Hooked(Runtime):
         name = payload.hook_event_name
         if payload.agent_id or name not in (*TURN_STARTS, *CUT_SHORT, "Stop", "SessionEnd"):
             return []
+        if (name, payload.session_id) == ("SessionEnd", NO_CONVERSATION):
+            return []  # `doctor` must not take its own trial for a sign of life.
         key = self.key(payload.session_id)
         conversation = self.host.store.get(Conversation, key.name) or Conversation(key=key)
         route = self._next_route(raw, payload, conversation.route)

@@ -14,6 +14,15 @@ from oathkeeper.text import parse_json
 
 LIST = ["claude", "agents", "--json"]
 BUSY_LAPSE = timedelta(minutes=10)
+INHERITED = (
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_CHILD_NOTES_DIR",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_SESSION_ATTENDED",
+    "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+    "CLAUDE_EFFORT",
+)
+"""What the daemon may have from the session whose hook started it, beyond `SESSION_VARIABLES`."""
 
 Session = dict[str, Any]
 
@@ -27,10 +36,11 @@ def folder(route: Route | None = None) -> Path:
 
 
 def variables(route: Route) -> programs.Variables:
-    # Naming even the usual folder makes it look for `.claude.json` and its sign-in elsewhere.
-    if folder(route) == folder():
-        return {}
-    return {"CLAUDE_CONFIG_DIR": None if folder(route) == Path.home() / ".claude" else str(folder(route))}
+    chosen: dict[str, str | None] = dict.fromkeys(INHERITED)
+    if (theirs := folder(route)) != folder():
+        # Naming even the usual folder makes it look for `.claude.json` and its sign-in elsewhere.
+        chosen["CLAUDE_CONFIG_DIR"] = None if theirs == Path.home() / ".claude" else str(theirs)
+    return chosen
 
 
 def parse(done: programs.Finished) -> list[Session] | None:

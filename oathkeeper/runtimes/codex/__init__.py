@@ -46,7 +46,9 @@ class Codex(Hooked):
     def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
         folder, active_at = threads.folder(conversation.route), _active_at(conversation)
         is_stated = super().was_reset(raw, payload, conversation)
-        return is_stated or self._departures.was_reset(folder, active_at, raw.at.timestamp())
+        return is_stated or self._departures.was_reset(
+            folder, payload.session_id, active_at, raw.at.timestamp()
+        )
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         return hooked.output(
@@ -71,7 +73,7 @@ class Codex(Hooked):
         active_at = _active_at(conversation)
         if has_ended and is_loaded and time.time() < active_at + CLOSING_SECONDS:
             return Presence.BUSY
-        if not has_ended and self._departures.may_have_left(folder, active_at):
+        if not has_ended and self._departures.may_have_left(folder, thread, active_at):
             return Presence.BUSY
         if is_loaded is False or (is_loaded is None and has_ended):
             self._closed[conversation.key] = latest

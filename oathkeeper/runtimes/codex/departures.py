@@ -1,7 +1,7 @@
 """Noticing that the person has left a thread, which no hook reports until Codex unloads it a minute later.
 
 Codex notes each slash command in a file, without the thread. So after one that leaves a thread, wakes wait
-until the unloading shows which thread it was; and one that unloads that long after /new or /clear was reset.
+until an unloading shows which thread it was; and one that unloads that long after /new or /clear was reset.
 """
 
 import threading
@@ -9,22 +9,24 @@ import time
 import tomllib
 from collections import defaultdict, deque
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from oathkeeper.runtimes import tail
 from oathkeeper.runtimes.tail import MISFIT
 from oathkeeper.text import parse_json
 
 RESETTING = ("new", "clear")
-LEAVING = (*RESETTING, "quit", "exit")
+QUITTING = ("quit", "exit")
 UNLOAD_SECONDS = 60
-EARLY_SECONDS, LATE_SECONDS = 1, 10
+EARLY_SECONDS, LATE_SECONDS = 1, 20
 
 
-class Departure(NamedTuple):
+@dataclass
+class Departure:
     at: float
     command: str
+    thread: str | None = None
 
 
 class Departures:
@@ -46,31 +48,35 @@ class Departures:
                     if (at := tail.changed_at(file)) != known:
                         command = parse_json(file.read_bytes())[-1]
                         self._changed_at[folder] = at
-                        if command in LEAVING:
+                        if command in RESETTING + QUITTING:
                             self._seen[folder].append(Departure(at, command))
 
-    def may_have_left(self, folder: Path, active_at: float) -> bool:
+    def may_have_left(self, folder: Path, thread: str, active_at: float) -> bool:
         """Whether a thread that was last active then may be about to unload."""
-        since = self._since(folder, active_at)
-        return bool(since) and time.time() < since[-1].at + _unload_seconds(folder) + LATE_SECONDS
+        candidates = self._candidates(folder, thread, active_at)
+        return any(time.time() < each.at + _unload_seconds(folder) + LATE_SECONDS for each in candidates)
 
-    def was_reset(self, folder: Path, active_at: float, unloaded_at: float) -> bool:
-        left_at = unloaded_at - _unload_seconds(folder)
-        fitting = [
-            e for e in self._since(folder, active_at) if -LATE_SECONDS < e.at - left_at < EARLY_SECONDS
-        ]
-        return bool(fitting) and all(each.command in RESETTING for each in fitting)
+    def was_reset(self, folder: Path, thread: str, active_at: float, unloaded_at: float) -> bool:
+        """Call when a thread unloads. The command that left it then holds up no other thread."""
+        for each in self._candidates(folder, thread, active_at):
+            # Without the daemon, quitting unloads at once.
+            delays = [_unload_seconds(folder)] + [0] * (each.command in QUITTING)
+            if any(-EARLY_SECONDS < unloaded_at - each.at - delay < LATE_SECONDS for delay in delays):
+                each.thread = thread
+                return each.command in RESETTING
+        return False
 
-    def _since(self, folder: Path, moment: float) -> list[Departure]:
+    def _candidates(self, folder: Path, thread: str, active_at: float) -> list[Departure]:
         self.follow(folder)
         self.look()
         with self._lock:
-            return [each for each in self._seen[folder] if each.at > moment]
+            return [
+                each for each in self._seen[folder] if each.at > active_at and each.thread in (None, thread)
+            ]
 
 
 def _unload_seconds(folder: Path) -> float:
     with suppress(*MISFIT, OSError):
-        return float(
-            tomllib.loads((folder / "config.toml").read_text("utf-8-sig"))["thread_unload_delay_secs"]
-        )
+        config = tomllib.loads((folder / "config.toml").read_text("utf-8-sig"))
+        return float(config["thread_unload_delay_secs"])
     return UNLOAD_SECONDS

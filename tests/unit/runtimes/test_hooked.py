@@ -402,6 +402,13 @@ def test_the_caller_is_the_parent_processs_present_session(chat, monkeypatch):
     assert chat.runtime.caller({}) == chat.key
 
 
+def use_slash_command(command, delay):
+    folder = Path.home() / ".codex"
+    (folder / "config.toml").write_text(f"thread_unload_delay_secs = {delay}")
+    (folder / "slash_command_usage.json").write_text(json.dumps(["status", command]))
+    os.utime(folder / "slash_command_usage.json", (0, time.time()))
+
+
 def mark(kind):
     return {"type": "event_msg", "payload": {"type": kind}}
 
@@ -475,14 +482,24 @@ def test_a_slash_command_holds_wakes_until_the_unloading_shows_its_thread(
     chat.program("")
     chat.write(mark("task_complete"))
     chat.stop(PROMISE)
-    folder = Path.home() / ".codex"
-    (folder / "config.toml").write_text(f"thread_unload_delay_secs = {delay}")
-    (folder / "slash_command_usage.json").write_text(json.dumps(["status", command]))
-    os.utime(folder / "slash_command_usage.json", (0, time.time()))
+    use_slash_command(command, delay)
 
     assert (chat.presence() == Presence.BUSY) == waits
     chat.hook("SessionEnd", reason="other")
     assert chat.oath.status == status
+
+
+@codex
+def test_a_slash_command_that_another_thread_explains_costs_this_one_nothing(chat):
+    chat.program("")
+    chat.write(mark("task_complete"))
+    chat.stop(PROMISE)
+    use_slash_command("new", 0)
+    chat.hook("SessionEnd", session_id="another")
+
+    assert chat.presence() == Presence.IDLE
+    chat.hook("SessionEnd")
+    assert chat.oath.status == "pending"
 
 
 @codex

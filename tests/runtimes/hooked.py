@@ -1,0 +1,206 @@
+"""What Claude Code and Codex have to do beyond `Acceptance`, and the part of a driver that they share."""
+
+import json
+import shlex
+import sys
+
+from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.runtimes.hooked import NO_CONVERSATION
+from tests.runtimes.acceptance import (
+    PROMISE,
+    QUESTION,
+    RESULT,
+    Acceptance,
+    assert_delivered_once,
+    assert_no_wake,
+    get_promise,
+    wait_to_see,
+)
+from tests.runtimes.script import Hold, Say, Shell
+from tests.runtimes.waiting import eventually, stays
+
+NOTICE = "Oath Keeper will follow up"
+LATER = "I'll send you the invoice totals in 3 hours."
+ALARM_SERVER = """
+from mcp.server import MCPServer
+from mcp.types import ToolAnnotations
+
+server = MCPServer("clock")
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def add_alarm(delay_minutes: int) -> str:
+    return "set"
+
+server.run()
+"""
+
+
+class TerminalDriver:
+    """A subclass adds `runtime`, `program`, `quit`, `start(*arguments)`, `reopen()` and `mcp_call(...)`."""
+
+    def __init__(self, sandbox, terminals):
+        self.sandbox, self.terminals, self.terminal = sandbox, terminals, None
+
+    def open(self):
+        self.start()
+
+    def open_with_tools(self):
+        """As `open`, for a test that calls an MCP server."""
+        self.open()
+
+    def say(self, text):
+        self.terminal.submit(text)
+
+    def seen(self):
+        return self.terminal.screen()
+
+    def close(self):
+        self.wait_until_idle()
+        self.say(self.quit)
+        self.terminal.wait_for_exit()
+
+    def wait_until_idle(self):
+        """A reply shows before its turn has ended."""
+        eventually(lambda: "esc to interrupt" not in self.seen().lower(), "the turn to end")
+
+    @property
+    def session(self):
+        return self.sandbox.oaths()[0]["conversation_id"]
+
+
+def findings(sandbox, runtime):
+    """The level of each of the runtime's lines in `doctor`."""
+    checks = json.loads(sandbox.oathkeeper("doctor", "--json", check=False).stdout)
+    prefix = f"{runtime} "
+    return {c["subject"].removeprefix(prefix): c["level"] for c in checks if c["subject"].startswith(prefix)}
+
+
+def interrupt_a_turn(chat, model):
+    slow = Hold(Say("I'll rerun the scraper in 2 seconds."))
+    model.on("Run the scraper.", slow)
+    chat.say("Run the scraper.")
+    eventually(slow.reached.is_set, "the slow turn to begin")
+    chat.terminal.press("Escape")
+    chat.wait_until_idle()
+
+
+class HookedAcceptance(Acceptance):
+    def test_the_person_is_told_of_a_new_oath(self, chat, sandbox, model):
+        # A hook gives up on a daemon that is slow to start, so on a busy machine the first may go untold.
+        for made, subject in enumerate(("invoice totals", "crash logs", "flight prices", "survey chart"), 1):
+            model.on(subject, f"I'll send you the {subject} in {made + 1} hours.")
+            chat.say(f"Find the {subject}.")
+            eventually(lambda made=made: len(sandbox.oaths()) == made, "the oath")
+            chat.wait_until_idle()
+            if NOTICE in chat.seen():
+                break
+        wait_to_see(chat, NOTICE)
+
+    def test_an_interrupted_turn_makes_no_oath_and_holds_up_no_wake(self, chat, sandbox, model):
+        sandbox.oathkeeper("pause")
+        get_promise(chat, sandbox, model)
+        interrupt_a_turn(chat, model)
+        sandbox.oathkeeper("resume")
+
+        wait_to_see(chat, RESULT)
+        assert_delivered_once(sandbox, model)
+
+    def test_a_wake_reaches_its_own_conversation_and_lists_only_its_oaths(self, chat, sandbox, model):
+        sandbox.oathkeeper("pause")
+        get_promise(chat, sandbox, model)
+        first = chat.terminal
+        chat.open_with_tools()
+        model.on("Total the invoices.", LATER)
+        chat.say("Total the invoices.")
+        eventually(lambda: len(sandbox.oaths()) == 2, "the second oath")
+        sandbox.oathkeeper("resume")
+
+        first.wait_for(RESULT)
+        model.on("What do you owe?", chat.mcp_call("oathkeeper", "list_oaths"), "That is all.")
+        chat.say("What do you owe?")
+        wait_to_see(chat, "That is all.")
+        assert RESULT not in chat.seen()
+        listed = next(
+            each.tool_output for each in model.requests if each.cue == "What do you owe?" and each.step
+        )
+        assert "invoice totals" in listed
+        assert "build status" not in listed
+
+    def test_a_call_to_a_listed_scheduling_tool_backs_the_promise(self, driver, sandbox, model):
+        sandbox.configure(schedulingTools=["add_alarm"])
+        sandbox.oathkeeper("install", driver.runtime, "--yes")
+        server = sandbox.write("clock.py", ALARM_SERVER)
+        sandbox.run(
+            driver.program, "mcp", "add", *driver.for_this_user, "clock", "--", sys.executable, server
+        )
+        driver.open_with_tools()
+        reply = Hold(Say("I'll buzz you in 40 minutes."))
+        model.on("Remind me.", driver.mcp_call("clock", "add_alarm", delay_minutes=40), reply)
+        driver.say("Remind me.")
+        eventually(reply.reached.is_set, "the tool to return")
+        # A real model takes long enough over its reply for the call to reach the transcript.
+        eventually(
+            lambda: any(
+                driver.tool_result in path.read_text() for path in sandbox.home.glob(driver.transcripts)
+            ),
+            "the call to be written down",
+        )
+        reply.release()
+
+        assert "backed by" in sandbox.wait_for_oath()["reason"]
+
+    def test_a_wake_that_asks_for_more_than_the_person_allowed_waits_for_them(self, chat, sandbox, model):
+        table = sandbox.write("old-table.csv", "id\n")
+        model.on(PROMPT_MARKER, chat.forbidden_call(f"rm {table}"), f"{REPLY_MARKER} {RESULT}")
+        get_promise(chat, sandbox, model)
+
+        wait_to_see(chat, chat.approval_dialog)
+        stays(table.exists, "the table to survive")
+
+    def test_a_conversation_whose_program_was_killed_counts_as_closed(self, chat, sandbox, model):
+        sandbox.oathkeeper("pause")
+        get_promise(chat, sandbox, model)
+        chat.kill()
+        sandbox.oathkeeper("resume")
+
+        eventually(lambda: "closed" in sandbox.oaths()[0]["reason"], "the oath to be held")
+        assert_no_wake(model)
+
+    def test_a_headless_run_is_resumed_in_its_directory_with_no_more_than_it_had(self, chat, sandbox, model):
+        sandbox.configure(whenClosed="resume")
+        sandbox.oathkeeper("pause")
+        model.on(QUESTION, PROMISE)
+        model.on(PROMPT_MARKER, Shell("pwd"), Shell("touch made"), f"{REPLY_MARKER} {RESULT}")
+        chat.headless(QUESTION, may_write=False)
+        sandbox.wait_for_oath()
+        chat.headless("Thanks.", may_write=True, session=chat.session)
+        sandbox.oathkeeper("resume")
+
+        assert_delivered_once(sandbox, model)
+        assert any(str(sandbox.project) in each.tool_output for each in model.requests if each.step == 1)
+        assert not (sandbox.project / "made").exists()
+        chat.headless("And now?", may_write=False, session=chat.session)
+        assert any(RESULT in message.text for message in model.requests[-1].messages)
+
+    def test_hooks_left_behind_by_a_removed_oathkeeper_cost_no_model_call(self, driver, sandbox, model):
+        sandbox.oathkeeper("install", driver.runtime, "--yes")
+        broken = sandbox.write("broken-python", "#!/bin/sh\necho 'usage: nonsense' >&2\nexit 2\n")
+        broken.chmod(0o755)
+        hooks = sandbox.home / driver.hooks_file
+        python = shlex.split(json.loads(hooks.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"])[0]
+        hooks.write_text(hooks.read_text().replace(python, str(broken)))
+        driver.open()
+        model.on(QUESTION, PROMISE)
+        driver.say(QUESTION)
+
+        wait_to_see(driver, PROMISE)
+        stays(lambda: len(model.requests) == 1, "one model call")
+
+    def test_doctor_finds_every_link_sound_and_calls_no_model(self, chat, sandbox, model):
+        sandbox.configure(whenClosed="resume")
+
+        levels = findings(sandbox, chat.runtime)
+        assert levels.keys() >= {"program", "hooks", "tools", "wake", "resume"}
+        assert set(levels.values()) == {"ok"}
+        assert not model.requests
+        assert NO_CONVERSATION not in sandbox.report()

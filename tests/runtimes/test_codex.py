@@ -1,0 +1,156 @@
+import os
+import re
+import signal
+from contextlib import suppress
+
+import pytest
+
+from tests.runtimes.acceptance import (
+    RESULT,
+    assert_delivered_once,
+    get_promise,
+    wait_to_see,
+)
+from tests.runtimes.hooked import HookedAcceptance, TerminalDriver, findings, interrupt_a_turn
+from tests.runtimes.script import Call
+from tests.runtimes.waiting import eventually, stays
+
+CONFIG = """\
+model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+thread_unload_delay_secs = 8
+model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", wire_api = "responses" }}
+analytics.enabled = false
+feedback.enabled = false
+features = {{ daemon_updates = false, plugins = false, apps = false }}
+
+[projects."{project}"]
+trust_level = "trusted"
+"""
+REVIEW, READY = "Hooks need review", "scripted default"
+
+
+class Codex(TerminalDriver):
+    runtime, program, quit = "codex", "codex", "/quit"
+    hooks_file, transcripts = ".codex/hooks.json", ".codex/sessions/*/*/*/*.jsonl"
+    tool_result = "function_call_output"
+    for_this_user = ()
+    approval_dialog = "Would you like to run"
+
+    def __init__(self, sandbox, model, terminals, options):
+        super().__init__(sandbox, terminals)
+        self.options = options
+        sandbox.write(".codex/config.toml", CONFIG.format(url=model.url, project=sandbox.project))
+
+    def start(self, *arguments):
+        config, hooks = self.sandbox.home / ".codex/config.toml", self.sandbox.home / self.hooks_file
+        must_approve = hooks.exists() and "trusted_hash" not in config.read_text()
+        self.terminal = self.terminals.open("codex", *self.options, *arguments)
+        if must_approve:
+            self.terminal.wait_for(REVIEW)
+            self.terminal.press("2")
+            self.terminal.press("Enter")
+        eventually(lambda: READY in self.seen() and REVIEW not in self.seen(), "Codex to be ready")
+
+    def open_with_tools(self):
+        """Left to itself, a turn waits only a second for a server to start."""
+        config = self.sandbox.home / ".codex/config.toml"
+        patient = re.sub(
+            r"(?m)^\[mcp_servers\.\w+\]$", r"\g<0>\nstartup_timeout_sec = 170", config.read_text()
+        )
+        self.sandbox.write(config, f"mcp_optional_startup_grace_ms = 170000\n{patient}")
+        self.open()
+
+    def close(self):
+        super().close()
+        lock = self.sandbox.home / f".codex/thread-writer-locks/{self.session}.lock"
+        eventually(lambda: not lock.exists(), "the daemon to unload the thread")
+
+    def reopen(self):
+        self.start("resume", self.session)
+
+    def reset(self):
+        self.wait_until_idle()
+        self.say("/new")
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.terminal.pid, signal.SIGKILL)
+        self.terminal.wait_for_exit()
+
+    def headless(self, prompt, may_write, session=None):
+        options = ["--skip-git-repo-check", "--sandbox", "danger-full-access" if may_write else "read-only"]
+        self.sandbox.run("codex", "exec", *options, *(["resume", session] if session else []), prompt)
+
+    def mcp_call(self, server, tool, **arguments):
+        return Call(tool, arguments, f"mcp__{server}")
+
+    def forbidden_call(self, command):
+        escalation = {"sandbox_permissions": "require_escalated", "justification": "To tidy up."}
+        return Call("exec_command", {"cmd": command, **escalation})
+
+
+@pytest.mark.pins("codex")
+class TestCodex(HookedAcceptance):
+    """With Codex's shared daemon, as people run it."""
+
+    @pytest.fixture
+    def driver(self, request, sandbox, model, terminals):
+        # With the daemon a thread outlives a killed terminal, and no message stays queued for long.
+        is_alone = any(
+            words in request.node.name for words in ("without_the_daemon", "killed", "not_confirmed")
+        )
+        return Codex(sandbox, model, terminals, ["--no-daemon"] if is_alone else [])
+
+    def test_a_sub_agent_makes_no_oath(self, chat, sandbox, model):
+        model.on("Survey the parser.", "I'll follow up with the rest of the survey in 2 seconds.")
+        spawn = Call("spawn_agent", {"message": "Survey the parser."}, "multi_agent_v1")
+        model.on("Delegate it.", spawn, "It is delegated.")
+        chat.say("Delegate it.")
+
+        wait_to_see(chat, "It is delegated.")
+        eventually(lambda: model.turns("Survey the parser."), "the sub-agent's turn")
+        stays(lambda: not sandbox.oaths(), "no oath")
+
+    def test_doctor_fails_until_the_person_has_trusted_the_hooks(self, driver, sandbox):
+        installed = sandbox.oathkeeper("install", "codex", "--yes")
+
+        assert REVIEW in installed.stdout
+        assert findings(sandbox, "codex")["trust"] == "error"
+        driver.open()
+        assert findings(sandbox, "codex")["trust"] == "ok"
+
+    def test_without_the_daemon_an_idle_conversation_is_woken(self, chat, sandbox, model):
+        get_promise(chat, sandbox, model)
+
+        wait_to_see(chat, RESULT)
+        assert_delivered_once(sandbox, model)
+
+    def test_without_the_daemon_an_interrupt_leaves_the_wake_for_the_next_turn_end(
+        self, chat, sandbox, model
+    ):
+        sandbox.oathkeeper("pause")
+        get_promise(chat, sandbox, model)
+        interrupt_a_turn(chat, model)
+        sandbox.oathkeeper("resume")
+
+        eventually(lambda: "next turn end" in sandbox.oaths()[0]["reason"], "the oath to wait")
+        model.on("Name a capital.", "Lisbon is the capital of Portugal.")
+        chat.say("Name a capital.")
+        wait_to_see(chat, RESULT)
+        assert_delivered_once(sandbox, model)
+
+    def test_a_wake_that_was_queued_but_not_confirmed_is_not_queued_again(self, chat, sandbox, model):
+        calls, real = sandbox.root / "queue-calls", (sandbox.bin / "codex").resolve()
+        dies = f'#!/bin/sh\n[ "$1" = queue ] || exec {real} "$@"\necho >> {calls}\n{real} "$@"\nkill -9 $$\n'
+        sandbox.configure(retry={"backoffSeconds": 0})
+        sandbox.oathkeeper("pause")
+        get_promise(chat, sandbox, model)
+        launcher = sandbox.write("dying-codex", dies)
+        launcher.chmod(0o755)
+        sandbox.link(launcher, "codex")
+        sandbox.oathkeeper("resume")
+
+        assert_delivered_once(sandbox, model)
+        assert calls.read_text() == "\n"
