@@ -179,6 +179,8 @@ class HookedAcceptance(Acceptance):
         assert_delivered_once(sandbox, model)
         assert any(str(sandbox.project) in each.tool_output for each in model.requests if each.step == 1)
         assert not (sandbox.project / "made").exists()
+        log = sandbox.oathkeeper_home / "debug.log"
+        eventually(lambda: "Replied" in log.read_text(), "the resumed program to end")
         chat.headless("And now?", may_write=False, session=chat.session)
         assert any(RESULT in message.text for message in model.requests[-1].messages)
 
