@@ -30,6 +30,7 @@ from pathlib import Path
 from oathkeeper.audit import cases
 from oathkeeper.audit.replay import Case
 from oathkeeper.config import Settings
+from oathkeeper.detect import detect
 from oathkeeper.events import TurnEnded
 from oathkeeper.model import Backing, Key
 
@@ -48,6 +49,7 @@ _LINE = re.compile(r"(?:(?P<minute>[\d.]+) |(?P<label>[a-z_]+) )?(?P<sign>[<>!+@
 class Labelled:
     label: str
     script: str
+    is_detected: bool
     turns: list[str] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
 
@@ -106,7 +108,8 @@ def run(script: str) -> list[Labelled]:
     promises: list[Labelled] = []
     for turn, label in turns:
         if label:
-            promises.append(Labelled(label, script))
+            found = detect(turn.text, now=turn.at, settings=SETTINGS, user_text=turn.user_text)
+            promises.append(Labelled(label, script, bool(found.promises)))
         promises[-1].turns.append(turn.id)
     for case in cases((turn for turn, _ in turns), SETTINGS, END):
         next(promise for promise in promises if case.turn in promise.turns).cases.append(case)
@@ -116,18 +119,19 @@ def run(script: str) -> list[Labelled]:
 def measure(path: Path, show: bool) -> bool:
     scripts = path.read_text(encoding="utf-8").strip().split("\n\n")[1:]
     promises = [promise for script in scripts for promise in run(script)]
-    total = Counter(promise.label for promise in promises)
-    wrong = Counter(promise.label for promise in promises if promise.is_wrong)
+    # What detection never saw could not be woken, rightly or wrongly, and is counted apart.
+    total = Counter(promise.label for promise in promises if promise.is_detected)
+    wrong = Counter(promise.label for promise in promises if promise.is_detected and promise.is_wrong)
     kept, spare = total["kept"] + total["restated"], wrong["kept"] + wrong["restated"]
-    unseen = Counter(promise.label == "owed" for promise in promises if not promise.cases)
     split = sum(len(promise.cases) > 1 for promise in promises if promise.label == "restated")
     print(f"{path.name}: {len(scripts)} conversations, {len(promises)} promises")
     print(f"  kept unaided and woken: {spare} of {kept} ({spare / kept:.1%}; target {MOST_SPARE:.0%})")
+    missed = sum(promise.label == "owed" and not promise.is_detected for promise in promises)
     lost, owed = wrong["owed"], total["owed"]
-    print(f"  owed and never woken:   {lost} of {owed} ({lost / owed:.1%}; target {MOST_LOST:.0%})")
-    print(f"  called off and woken:   {wrong['called_off']} of {total['called_off']}")
+    print(f"  owed and closed with no wake: {lost} of {owed} ({lost / owed:.1%}; target {MOST_LOST:.0%})")
+    print(f"  owed and never detected: {missed} more")
+    print(f"  called off and woken: {wrong['called_off']} of {total['called_off']}")
     print(f"  restated as a second oath: {split} of {total['restated']}")
-    print(f"  made no oath of their own: {unseen[True]} owed, {unseen[False]} others")
     for promise in promises if show else ():
         if promise.is_wrong:
             print(f"\n--- {promise.label}\n{promise.script}")

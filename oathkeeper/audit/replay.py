@@ -73,7 +73,9 @@ class Replay:
         self._now = max(self._now, event.at)
         moment = self._moment()
         turns.apply(conversation, event, moment)
-        if conversation.oaths:
+        if conversation.oaths and not isinstance(event, TurnStarted):
+            if not self._unwoken():
+                self._stand_back()
             clock.tick(conversation, moment)
         del conversation.seen[:-REMEMBERED]
         is_prompted = False
@@ -113,14 +115,20 @@ class Replay:
                 clock.tick(conversation, moment)
         return ended
 
+    def _unwoken(self) -> list[Case]:
+        queued = (case for case in self._cases.values() if case.oath.status == Status.QUEUED)
+        return [case for case in queued if case.woken_for != case.oath.due_at]
+
     def _count_wake(self) -> None:
-        queued = [case for case in self._cases.values() if case.oath.status == Status.QUEUED]
-        fresh = [case for case in queued if case.woken_for != case.oath.due_at]
-        for case in fresh:
-            case.woken_for, case.first_wake_at = case.oath.due_at, case.first_wake_at or self._now
-        if fresh:
+        if fresh := self._unwoken():
             fresh[0].wakes += 1
             self._conversation.woken_at.append(self._now)
+        for case in fresh:
+            case.woken_for, case.first_wake_at = case.oath.due_at, case.first_wake_at or self._now
+        self._stand_back()
+
+    def _stand_back(self) -> None:
+        """What is queued has had its wake, so policy need not offer it again until more falls due."""
         pending = (oath.due_at for oath in self._conversation.oaths if oath.status == Status.PENDING)
         self._conversation.look_at = min(filter(None, pending), default=NEVER)
 

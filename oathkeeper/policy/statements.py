@@ -56,11 +56,6 @@ class Statement:
         return terms(self.text[: self._reading[1]])
 
     @property
-    def is_tally(self) -> bool:
-        """It is under way only by a count such as "3 of 6", which may also be a finding."""
-        return self.says is Says.UNDER_WAY and not words.UNDER_WAY.search(plain(self.text))
-
-    @property
     def has_value(self) -> bool:
         return bool(words.VALUE.search(self.text))
 

@@ -1,5 +1,7 @@
 """What each event from a runtime does to its conversation."""
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
@@ -137,13 +139,14 @@ def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
     # For the other oaths, a wake is a question about something else.
     asked = " ".join(oath.promise.text for oath in woken or earlier)
     aside = replace(turn, user_text=asked, wake_id=wake.id if wake else "earlier") if marked else turn
-    for settlement in settlements:
+    for settlement in _in_own_words(settlements):
         _settle_woken(conversation, settlement, turn, moment)
     if wake:
         conversation.wake = None
-    for settlement in settle_turn(others, aside, _untaken(promises, settlements)):
+    unwoken = settle_turn(others, aside, _untaken(promises, settlements))
+    for settlement in _in_own_words(unwoken):
         _settle(conversation, settlement, turn, moment)
-        settlements.append(settlement)
+    settlements += unwoken
 
     # Nothing with a marker starts a fresh budget of wakes, or a wake could beget wakes for ever.
     parent = _parent(woken or earlier) if marked else None
@@ -166,6 +169,17 @@ def _answers(turn: TurnEnded, wake: Wake) -> bool:
 
 def _untaken(promises: list[Promise], settlements: list[Settlement]) -> list[Promise]:
     return [promise for promise in promises if all(promise != each.promise for each in settlements)]
+
+
+def _in_own_words(settlements: list[Settlement]) -> Iterator[Settlement]:
+    """One promise may put off several oaths. They take its time, and keep the words that tell them apart."""
+    takers = Counter(each.promise.text for each in settlements if each.promise)
+    for each in settlements:
+        if each.promise and takers[each.promise.text] > 1:
+            own = {"text": each.oath.promise.text, "condition": each.oath.promise.condition}
+            yield replace(each, promise=each.promise.model_copy(update=own))
+        else:
+            yield each
 
 
 def _last_woken(conversation: Conversation, wake_id: str | None) -> list[Oath]:

@@ -49,7 +49,7 @@ CHINESE_FILLER = re.compile(
     "|完成|结束|完毕|继续|等待|后台|运行|开始"
     "|检查|查看|确认|一下|一旦|之后|以后|然后|时候|到时|我们|你们|这个|那个|什么"
     "|怎么样?|如何|可以|需要|麻烦|谢谢|好的"
-    "|剩[下余]|其[余他]|全部|所有|顺便|另外|对了|不用|不必|算了"
+    "|剩[下余]|其[余他]|全部|所有|顺便|另外|对了|不用|不必|算了|取消|停止"
     "|[我你您他她它的了吗呢吧啊是在会将要就再还也都把给向帮请等后完好有没不和与并去来到着过这那个查看发跑已点一二两三四五六七八九十半]"
 )
 SYNONYMS = {
@@ -104,10 +104,16 @@ STEADY = _any(
     r"|running (?:on time|late|smoothly)|still at \W?\d[\d,.]*(?![\d.]* ?%)"
     r"|(?:no|nothing|none|0|zero) (?:\w+ ){0,2}(?:remaining|left|pending|outstanding|waiting|in progress)"
     r"|(?:no|nothing|none) (?:\w+ ){0,3}(?:running|queued|in flight|remains?)|no longer \w+ing"
-    r"|the remaining|thanks? (?:you )?for waiting|(?:keep|kept) you waiting",
+    r"|(?:good|ready) to go|the remaining|thanks? (?:you )?for waiting|(?:keep|kept) you waiting",
     "运行正常|正常运行|久等",
 )
 """Looks like `UNDER_WAY`, and is not."""
+RUNNING = _any(
+    r"still \w+ing|running|waiting|awaiting|holding|standing by|in progress|under ?way|queued|kicked off"
+    r"|re-?(?:running|started|triggered|launched|trying)|not (?:\w+ )?yet",
+    "还在|正在|仍在|等待|重新",
+)
+"""The part of `UNDER_WAY` that cannot be a report's list of what is left to do."""
 PART_DONE = re.compile(
     r"(?<![\w/.])(\d+|one|two|three|four|five|six|seven|eight|nine)(?: of (?:the )?| out of |/)"
     r"(\d+|two|three|four|five|six|seven|eight|nine|ten)(?![\w/])"
@@ -248,7 +254,6 @@ INSISTING = _any(
 CALL_OFF_WORDS = """
     bother worry mind nevermind nvm forget cancel stop skip drop longer matter handle sort care scrap scratch
     abort kill abandon ditch disregard quit call leave necessary relevant required interested dont chase
-    取消 停止
 """
 STANDING_DOWN = _any(
     r"i (?:won't|will not)|(?:i'll|i will|i've|i have) (?:stop|drop|cancel|leave|skip)\w*|no longer"
@@ -262,16 +267,17 @@ MOVING = _any(
 )
 MOVING_WORDS = "change push reschedule postpone snooze earlier better"
 ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
+BARE_QUESTION = re.compile(r"(?!why|who|which|can you|could you|what time)[^?？]{0,25}[?？]+")
+"""With no content word in it, as "and now?" or "still going?", it asks how things stand."""
 ABOUT_IT = _any(r"(?:is|has|did) it|(?:are|have|did) they")
 ASKING_FOR_NEWS = _any(r"news|updates?|progress|status|eta|yet|luck", "进[展度]|消息")
 ASKING_AFTER = _any(
     r"""
-    ^(?:and|so|well|hello|done|ready|finished|anything)?\?+$
     any (?:news|updates?|luck|word|progress|results?|reply|response)|status|progress|update|eta|yet|news
     how(?:'s| is| did| are| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
     (?:is|are|did|has|have|was|were)\b.{0,50}\b(?:done|ready|finish\w*|complete\w*|back|pass\w*|green|land\w*)
     (?:did|has|have)\b.{0,50}\b(?:arrive\w*|come|repl\w+|hear\w*|find|found|work\w*|through|check\w*)
-    (?:is|has|did) it \w+\?|(?:are|have|did) they \w+\?|are we (?:good|there|set)|and now\?
+    (?:is|has|did) it \w+\?|(?:are|have|did) they \w+\?
     what (?:about|happened|did you find|came)|where are we|still (?:waiting|running|there)
     """,
     "怎么样|如何了|好了[吗没]|完了[吗没]|了[吗没]|进[展度]|有消息|有结果",

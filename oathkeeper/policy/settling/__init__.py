@@ -16,6 +16,7 @@ from oathkeeper.policy.settling.replies import Reply, replies
 from oathkeeper.policy.settling.restating import restates
 from oathkeeper.policy.settling.results import is_partial, result, under_way
 from oathkeeper.policy.statements import is_acknowledgement, is_silence, unmarked
+from oathkeeper.policy.subject import is_reminder
 from oathkeeper.text import one_line
 
 
@@ -76,7 +77,7 @@ def _answer(reply: Reply, text: str) -> Settlement:
         return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(promise.text)}", promise)
     if going := reply.under_way():
         return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(going.text)}")
-    if is_acknowledgement(text):
+    if is_acknowledgement(text) or (reply.promises and not reply.findings and not is_reminder(oath.promise)):
         return Settlement(oath, Fate.RESTATED, f"it only said {_quote(text)}")
     return Settlement(oath, Fate.KEPT, f"the woken agent answered: {_quote(text)}")
 

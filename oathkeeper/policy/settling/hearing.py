@@ -10,7 +10,7 @@ from oathkeeper.events import TurnEnded
 from oathkeeper.model import Backing, Oath, Trigger
 from oathkeeper.policy import words
 from oathkeeper.policy.backing import is_task
-from oathkeeper.policy.statements import Statement, gist, is_silence, statements
+from oathkeeper.policy.statements import Says, Statement, gist, is_silence, statements
 from oathkeeper.policy.subject import Subject
 from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
 
@@ -100,7 +100,7 @@ class Hearing:
         subject, said = self.subject, plain(self.prompt)
         if len(self.foreign) > 1 or subject.is_other(self.prompt) or words.EARLIER.search(said):
             return Floor.ASIDE
-        if words.ASKING_AFTER.search(said):
+        if words.ASKING_AFTER.search(said) or (not self.asked and words.BARE_QUESTION.fullmatch(said)):
             if self.asked & subject.named:
                 return Floor.ASKED
             is_bare = len(self.foreign) <= bool(words.ABOUT_IT.search(said)) and not self.asked & self.rivals
@@ -172,7 +172,9 @@ class Hearing:
         if self.floor is Floor.SUMMONED:
             return bool(shared or not statement.terms & self.rivals)
         if self.floor is Floor.ASIDE:
-            if not shared or (statement.topic or statement.terms) & self.foreign:
+            if not shared or (self.foreign and statement.says is Says.FACT and shared <= self.asked):
+                return False  # It only repeats the words of the other request.
+            if (statement.topic or statement.terms) & self.foreign:
                 return False
             if not (
                 subject.is_named_in(statement.terms) or (statement.topic and subject.knows(statement.topic))

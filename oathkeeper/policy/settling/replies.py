@@ -47,6 +47,8 @@ class Reply:
         ]
 
     def passes_over(self) -> bool:
+        if self.promises and not outside(self.said, self.promises) and not self.repeated():
+            return True  # It holds nothing but a promise about something else.
         heard = frozenset().union(*(statement.terms for statement in self.said))
         if not self.own or heard & self.own or not heard & self.rivals:
             return False
@@ -74,10 +76,11 @@ class Reply:
             named = terms(promise.text) - WORKERS
             if named & self.rivals and not named & self.own:
                 continue
-            if not self.findings or self.under_way():
-                return promise
             if differ(self.oath.promise.text, promise.text) or self.subject.is_other(promise.text):
                 continue
+            is_vague = not (terms(promise.condition or "") or named) - WORKERS
+            if self.under_way() or (not self.findings and (is_vague or named & self.subject.around)):
+                return promise
             has_ended = any(each.says is Says.ENDED for each in self.findings)
             if (
                 has_ended

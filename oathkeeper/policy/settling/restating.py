@@ -7,7 +7,7 @@ from oathkeeper.policy.settling.hearing import EARLY, Floor, Hearing
 from oathkeeper.policy.settling.results import under_way
 from oathkeeper.policy.statements import Says, outside
 from oathkeeper.policy.subject import Subject, is_reminder
-from oathkeeper.policy.terms import WORKERS, plain, terms
+from oathkeeper.policy.terms import WORKERS, numbered, plain, terms
 
 _MOVING_TERMS = terms(words.MOVING_WORDS)
 
@@ -21,7 +21,8 @@ def restates(hearing: Hearing, promise: Promise) -> bool:
     if _is_second_time(hearing, promise):
         return False
     if hearing.floor is Floor.SUMMONED:
-        return not _moves_on(hearing, promise, new)
+        is_other = bool(numbered(own) and numbered(subject.named)) and subject.is_other(promise.text)
+        return not is_other and not _moves_on(hearing, promise, new)
     if differ(old.text, promise.text) or subject.is_other(promise.text):
         return False
     if not own or (promise.condition and not new.awaited and subject.knows(own)):

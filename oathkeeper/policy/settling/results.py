@@ -24,7 +24,7 @@ def under_way(hearing: Hearing, new: list[Promise]) -> Statement | None:
         # Nothing is running, so "3 of 80" and a report's "2 items pending" are findings.
         is_report = len(hearing.said) >= FULL_REPORT
         near_edge = [hearing.said[0], hearing.said[-1]] if is_report else near_edge
-        near_edge = [each for each in near_edge if not (each.is_tally and each.terms)]
+        near_edge = [each for each in near_edge if words.RUNNING.search(plain(each.text)) or not each.terms]
     for statement in outside(hearing.mine, new):
         if statement.says is Says.UNDER_WAY and statement in near_edge:
             is_whole_message = len(hearing.said) <= 2 and not _saying(hearing.mine, Says.ENDED)
@@ -45,7 +45,7 @@ def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
     is_appointment = hearing.is_early and not words.DEADLINE.search(wording)
     is_watched = bool(hearing.oath.backing and hearing.oath.backing.recurring and not promise.due_at)
     if hearing.floor is Floor.SUMMONED and not is_watched:
-        found = [each for each in mine if each.says in (Says.ENDED, Says.REPORT, Says.FACT) or each.is_tally]
+        found = [each for each in mine if each.says is not Says.NOTHING]
     elif hearing.floor is Floor.ASIDE:
         found = _in_passing(hearing, mine)
     else:
@@ -105,7 +105,7 @@ def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
             counts = is_sure or bool(shared or statement.topic & subject.around) or not statement.topic
         elif hearing.floor is Floor.ASKED:
             # Asked how a job is going, a bare figure is progress as often as it is the outcome.
-            is_yes = bool(words.ASSENT.match(plain(statement.text)))
+            is_yes = bool(words.ASSENT.match(plain(statement.text))) and "still" not in plain(hearing.prompt)
             counts = is_lookup or is_yes or is_report or (statement.has_value and hearing.has_ended)
         elif statement.has_value:
             counts = is_sure or (bool(statement.terms & subject.around) and (is_lookup or hearing.has_ended))

@@ -70,6 +70,9 @@ def test_a_later_result_keeps_the_oath(promise, user, text):
         (BUILD, "rename the variable", "Done."),
         (BUILD, "add a cache to the build script", "Done, the build script has a cache."),
         (BUILD, "is the build done?", "No."),
+        (BUILD, "still going?", "Yes."),
+        (BUILD, "any update?", "1,400 files compiled."),
+        (BUILD, "draft the notice", 'How about "The build has finished and is ready for everyone to try."'),
         (BUILD, "don't cancel the build", "I won't."),
         (BUILD, "cancel my dentist appointment", "It's cancelled."),
         (BUILD, "stop using tabs", "Understood."),
@@ -231,6 +234,25 @@ def test_a_reminder_is_delivered_even_if_it_says_that_something_is_not_done():
 def test_a_result_with_a_different_promise_is_delivered_and_makes_a_new_oath():
     world = woken(BUILD, "The build passed. I'll tell you when the upload is done.")
     assert world.statuses == ["delivered", "pending"]
+
+
+@pytest.mark.parametrize(
+    "reply", ["I'll report the audit of job 73 in 5 minutes.", "Sure. I'll water the ferns in 5 minutes."]
+)
+def test_a_reply_that_only_promises_something_else_leaves_the_oath_as_it_was(reply):
+    promise = "I'll report the audit of job 71 in 5 minutes."
+    world = woken(promise, reply)
+    assert (world.statuses, world.oaths[0].promise.text) == (["pending", "pending"], promise)
+
+
+def test_one_promise_puts_off_two_oaths_and_each_keeps_its_words():
+    world = World()
+    world.answer = Replied("Neither is done yet. I'll look again in 20 minutes.")
+    promises = ["I'll check the backup in 10 minutes.", "I'll check the invoice in 10 minutes."]
+    for promise in promises:
+        world.turn(promise)
+    world.wait(minutes=31)
+    assert ([oath.promise.text for oath in world.oaths], world.woken_at) == (promises, [10, 30])
 
 
 def test_the_labelled_conversations_meet_their_targets():
