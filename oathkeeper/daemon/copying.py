@@ -67,7 +67,7 @@ def _put(target: Store, document: Document, overwrite: bool) -> bool:
 def _shelve(target: Store, shelf: Shelf, overwrite: bool) -> bool:
     """Unrelated commitments share a shelf, so it is merged: replacing it would lose the target's own."""
     with target.edit(Shelf(digit=shelf.digit)) as stored:
-        theirs, ours = ({each.id: each for each in side.commitments} for side in (stored, shelf))
+        theirs, ours = ({each["id"]: each for each in side.commitments} for side in (stored, shelf))
         merged = theirs | ours if overwrite else ours | theirs
         stored.commitments = list(merged.values())
     return all(merged[name] == commitment for name, commitment in ours.items())
