@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
@@ -95,8 +95,10 @@ class Dashboard(App[None]):
         self._noted: tuple[Text, float] = Text(), 0
         self._models: list[str] = []
         self._stale, self._leaving = threading.Event(), threading.Event()
-        # One thread, so that changes happen in the order of their keys. The process waits for it to finish.
-        self._changes = ThreadPoolExecutor(1)
+        # Changes happen in the order of their keys, but none waits for a purge, which may take minutes.
+        # The process does not end before both are done.
+        self._changes, self._purges = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self.last_purge: Future[None] | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._top, self.cards, self._empty, self._note, self._search_bar, self._bottom)
@@ -111,6 +113,7 @@ class Dashboard(App[None]):
         self._leaving.set()
         self._stale.set()
         self._changes.shutdown(wait=False)
+        self._purges.shutdown(wait=False)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._draw)
@@ -189,18 +192,18 @@ class Dashboard(App[None]):
     def action_purge(self) -> None:
         def purge(with_commitments: bool | None) -> None:
             if with_commitments is not None:
-                self._change(partial(orders.purge, self.ledger, with_commitments), "Purging…")
+                self._purge(partial(orders.purge, self.ledger, with_commitments))
 
         oaths = self.snapshot.oaths
         self.push_screen(Purge(len(oaths), sum(card.status.is_open for card in oaths)), purge)
 
     def action_clear_rejected(self) -> None:
         if self.tab is None:
-            self._change(partial(orders.clear_rejected, self.ledger), "Clearing…")
+            self._purge(partial(orders.clear_rejected, self.ledger))
 
     def action_clear_ended(self) -> None:
         if self.tab is None:
-            self._change(partial(orders.clear_ended, self.ledger), "Clearing…")
+            self._purge(partial(orders.clear_ended, self.ledger))
 
     def action_switch(self, name: str) -> None:
         self._change(partial(switches.toggle, self.ledger.home, name))
@@ -230,14 +233,16 @@ class Dashboard(App[None]):
         if len(self.screen_stack) == 1:
             self.push_screen(Reader(page))
 
-    def _change(self, job: Callable[[], str], meanwhile: str = "") -> None:
-        def done(line: str) -> None:
-            self._say(line, "green")
-            self._stale.set()
+    def _change(self, job: Callable[[], str]) -> None:
+        self._changes.submit(self._attempt, job, self._done)
 
-        if meanwhile:
-            self._say(meanwhile, seconds=3600)
-        self._changes.submit(self._attempt, job, done)
+    def _purge(self, job: Callable[[], str]) -> None:
+        self._say("Removing…", seconds=3600)
+        self.last_purge = self._purges.submit(self._attempt, job, self._done)
+
+    def _done(self, line: str) -> None:
+        self._say(line, "green")
+        self._stale.set()
 
     def _look_up(self, job: Callable[[], T], then: Callable[[T], object]) -> None:
         """On a thread that quitting does not wait for."""

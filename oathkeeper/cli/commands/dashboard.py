@@ -43,6 +43,8 @@ def _open(home: Home) -> None:
 
     app = Dashboard(Ledger(home))
     app.run()
+    if app.last_purge and not app.last_purge.done():
+        say("Still removing oaths; this ends when they are gone.")
     if app.return_code:
         raise click.exceptions.Exit(app.return_code)
 

@@ -223,3 +223,13 @@ async def test_tab_shows_commitments_by_person_and_changes_none(home, dashboard)
         await user.press("tab")
         await user.sees("an oath")
     assert [each.is_open for each in all_commitments(Ledger(home).store)] == [True, True]
+
+
+async def test_a_long_purge_does_not_hold_up_a_pause(dashboard, monkeypatch):
+    may_end = threading.Event()
+    monkeypatch.setattr(Ledger, "purge", lambda ledger: may_end.wait(60) and 0)
+    async with dashboard() as user:
+        await user.press("p", "y", "P")
+        await user.sees("PAUSED")
+        may_end.set()
+        await user.sees("Purged 0 oaths")
