@@ -30,12 +30,13 @@ from tests.runtimes.letta_code import QUIET, AppServer, LettaCode
 from tests.runtimes.letta_server import MODEL, PASSWORD, Chat, LettaServer, Relay
 from tests.runtimes.model import Model
 from tests.runtimes.sandbox import Sandbox
-from tests.runtimes.script import Call, Fail, Hold, Say, Shell
+from tests.runtimes.script import Call, Fail, Hold, Say
 from tests.runtimes.waiting import PATIENCE, eventually, stays
 
 pytestmark = pytest.mark.pins("databases", "letta_server")
 
 LATER = "I'll send you the sales totals in 2 hours."
+REPLY = f"{REPLY_MARKER} {RESULT}"
 CLIENT_TOOL = {"name": "ask_phone", "description": "Asks the phone.", "parameters": {"type": "object"}}
 
 
@@ -53,8 +54,9 @@ def server(shared_model):
 
 
 @pytest.fixture
-def model(shared_model, sandbox):
-    script_the_wake(sandbox, shared_model)
+def model(shared_model):
+    # The server starts a whole Python for each tool call, so only the acceptance suite's wakes make one.
+    shared_model.on(PROMPT_MARKER, REPLY)
     yield shared_model
     shared_model.clear()
 
@@ -160,7 +162,7 @@ def test_a_wake_that_timed_out_is_not_sent_twice(sandbox, server, model, relay):
     sandbox.env["LETTA_BASE_URL"] = relay.url
     sandbox.configure(retry={"backoffSeconds": 1, "timeoutSeconds": 5, "retries": 100})
     start_daemon(sandbox)
-    slow = Hold(Say(f"{REPLY_MARKER} {RESULT}"))
+    slow = Hold(Say(REPLY))
     model.on(PROMPT_MARKER, slow)
 
     get_promise(server.new_chat(), sandbox, model)
@@ -178,7 +180,7 @@ def test_a_model_error_inside_a_200_is_no_delivery(sandbox, server, model):
 
     get_promise(server.new_chat(), sandbox, model)
     eventually(lambda: "llm_api_error" in sandbox.oaths()[0]["reason"], "the error to be recorded")
-    script_the_wake(sandbox, model)
+    model.on(PROMPT_MARKER, REPLY)
 
     assert sandbox.wait_for_oath("delivered")["wakes"] > 1
 
@@ -240,7 +242,8 @@ def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkey
     address = Address(server.url, PASSWORD, (chat.agent_id,), ())
     host = replace(registry.offline(Home.find())["letta"].host, submit=events.append)
     open_cursors(host.store, address, datetime.now(UTC))
-    model.on("Number", Shell("true"), Shell("true"), "Counted.")
+    model.on("Number", "Counted.")
+    model.on("Number 0", Call("no_such_tool"), Call("no_such_tool"), "Counted.")
     for number in range(5):
         chat.ask(f"Number {number}")
 
@@ -248,7 +251,7 @@ def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkey
         for _ in range(2):
             poller.poll(host, client, open_cursors(host.store, address, datetime.now(UTC)))
 
-    expected = [(f"Number {number}", 2, "Counted.") for number in range(5)]
+    expected = [(f"Number {number}", 0 if number else 2, "Counted.") for number in range(5)]
     assert [(event.user_text, len(event.tool_calls), event.text) for event in events] == expected
 
 
@@ -256,7 +259,7 @@ def test_the_receipt_is_the_wakes_id_in_the_history(server, model):
     chat, wake = server.new_chat(), Wake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
     conversation = Conversation(key=Key("letta", chat.agent_id, chat.conversation_id))
     delivery = Delivery(conversation, wake, PROMPT_MARKER, closed=False, timeout=PATIENCE, heard=lambda: None)
-    reply = Replied(f"{REPLY_MARKER} {RESULT}")
+    reply = Replied(REPLY)
 
     with closing(api.Api(Address(server.url, PASSWORD, (), ()), PATIENCE)) as client:
         assert waking.receipt(client, delivery) is None
@@ -358,6 +361,7 @@ def test_audit_reads_a_message_list_saved_from_the_api(sandbox, server, model):
 @pytest.mark.pins("letta_code")
 def test_a_conversation_that_the_mod_reports_is_not_also_polled(sandbox, server, model, terminals):
     chat = server.new_chat()
+    script_the_wake(sandbox, model)
     terminal = LettaCode(sandbox, terminals, chat.conversation_id)
     sandbox.oathkeeper("install", "letta-code", "--yes")
     start_daemon(sandbox)

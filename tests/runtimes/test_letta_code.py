@@ -214,6 +214,22 @@ class TestInTheTerminal:
 
         assert "backed" not in sandbox.wait_for_oath()["reason"]
 
+    def test_a_conversation_that_the_person_has_left_waits_for_their_return(
+        self, person, sandbox, model, ids
+    ):
+        sandbox.oathkeeper("pause")
+        person.conversation_id = "default"
+        person.open("--agent", ids[0])
+        assert get_promise(person, sandbox, model)["conversation_id"] == "default"
+        person.say(f"/resume {ids[1]}")
+        wait_to_see(person, "Noted.")
+        sandbox.oathkeeper("resume")
+
+        eventually(lambda: "is closed" in sandbox.oaths()[0]["reason"], "the oath to be held")
+        person.say("/resume default")
+        wait_to_see(person, RESULT)
+        assert_delivered_once(sandbox, model)
+
     def test_after_a_reload_the_conversation_is_still_woken_once(self, person, sandbox, model):
         sandbox.oathkeeper("pause")
         person.open()

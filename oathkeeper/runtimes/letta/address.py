@@ -46,7 +46,7 @@ def _variables(source: Mapping[str, object], place: object) -> dict[str, str]:
         value = source.get(f"LETTA_{name}") or ""
         if not isinstance(value, str) or not (value.isascii() and value.strip().isprintable()):
             raise SettingsError(f"LETTA_{name} in {place} should be one line of plain text.")
-        if value.strip() not in ("", "unset"):
+        if value.strip().lower() not in ("", "unset"):
             found[name] = value.strip()
     if url := found.get("BASE_URL"):
         try:

@@ -82,7 +82,8 @@ def _hand_over(host: Host, api: Api, key: Key, run: Run, turn: Turn) -> None:
 
 
 def _event(key: Key, run: Run, turn: Turn) -> Event:
-    at = min(run.completed_at or run.created_at, datetime.now(UTC))
+    said_at = max(turn.last.date, run.created_at) if turn.last else run.created_at
+    at = min(run.completed_at or said_at, datetime.now(UTC))
     if run.stop_reason == "requires_approval":
         # The turn goes on in another run, which will not repeat its prompt.
         return TurnStarted(key=key, at=at, id=run.id, user_text=turn.user_text)

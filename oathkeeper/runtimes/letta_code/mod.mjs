@@ -11,10 +11,15 @@ const LIMITS = ["tools", "allowedTools", "disallowedTools", "toolset", "skill-so
 const BACKEND_VARIABLES = ["LETTA_BASE_URL", "LETTA_LOCAL_BACKEND_DIR"];
 const STARTED_AT = new Date(Date.now() - process.uptime() * 1000).toISOString();
 
+function pick(values, names) {
+  const given = names.filter((name) => typeof values[name] === "string");
+  return Object.fromEntries(given.map((name) => [name, values[name]]));
+}
+
 function flags(names) {
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
   const { values } = parseArgs({ options, strict: false });
-  return Object.fromEntries(names.filter((name) => typeof values[name] === "string").map((n) => [n, values[n]]));
+  return pick(values, names);
 }
 
 /** Where this process takes App Server clients. Its port is often chosen by the system, and told to no mod. */
@@ -39,7 +44,7 @@ function promptOf(input) {
 async function historyOf(conversation, limit) {
   const late = new Promise((resolve) => setTimeout(resolve, HISTORY_MS).unref());
   const clip = (_, value) => (typeof value === "string" ? value.slice(0, HISTORY_TEXT) : value);
-  const history = await Promise.race([conversation.getHistory({ limit }).catch(() => {}), late]);
+  const history = await Promise.race([conversation?.getHistory({ limit }).catch(() => {}), late]);
   return history && JSON.parse(JSON.stringify(history, clip));
 }
 
@@ -52,7 +57,7 @@ export default function activate(letta) {
     surface,
     command: [process.execPath, ...process.execArgv, process.argv[1]],
     limits: flags(LIMITS),
-    backend: Object.fromEntries(BACKEND_VARIABLES.filter((n) => process.env[n]).map((n) => [n, process.env[n]])),
+    backend: pick(process.env, BACKEND_VARIABLES),
   };
   const chats = new Map();
   const shown = new Set();
@@ -165,15 +170,17 @@ export default function activate(letta) {
       if (isSubagent(event, ctx)) return;
       const chat = chatFor(event, ctx);
       // Most tools send no `tool_end`, so what they started is known only from the history.
-      if (chat.isStale) Object.assign(chat, { history: await historyOf(ctx.conversation, 100), isStale: false });
+      if (chat.isStale) chat.history = await historyOf(ctx.conversation, 100);
+      chat.isStale &&= !chat.history;
       const { prompt, history, usedTools } = chat;
-      const turn = { assistantMessage: event.assistantMessage ?? "", prompt, history, usedTools, since: STARTED_AT };
+      const assistantMessage = event.assistantMessage ?? "";
+      const turn = { assistantMessage, prompt, history, usedTools, since: STARTED_AT };
       const answer = await report("turn_end", chat, turn);
       chat.isStreaming = false;
       setBusy(chat, Boolean(answer.continue));
       if (answer.notice) show({ text: answer.notice });
       if (!answer.continue) return;
-      if (surface === "headless") console.error(turn.assistantMessage); // `letta -p` prints only its last reply.
+      if (surface === "headless") console.error(assistantMessage); // `letta -p` prints only its last reply.
       return { continue: answer.continue };
     },
   };

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from oathkeeper import lifecycle
 from oathkeeper.config import parse_settings, read_document
@@ -108,9 +108,9 @@ def _oaths(host: Host, path: Path, done: list[str], found: Plan) -> None:
     oaths, unreadable = [], 0
     for row in rows:
         try:
-            if row["status"] in ("pending", "queued", "delivering"):
+            if Status(row["status"]).is_open:
                 oaths.append(OldOath.model_validate(row))
-        except (ValidationError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError):
             unreadable += 1
     if unreadable:
         found.warnings.append(f"{unreadable} of the entries in {path} could not be read, and were left.")
