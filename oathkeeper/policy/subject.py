@@ -87,8 +87,10 @@ def parts(promise: Promise) -> list[Terms]:
     return found if len(found) > 1 and all(found) else []
 
 
-def awaits_several(promise: Promise) -> bool:
-    return bool(words.SEVERAL.search(plain(promise.condition or "")))
+def awaits_several(promise: Promise, subject: Subject) -> bool:
+    condition = plain(promise.condition or "")
+    # "They" may be one shop, so it is several only where the words before it count them.
+    return bool(words.SEVERAL.search(plain(subject.wording) if words.THEY.search(condition) else condition))
 
 
 def is_reminder(promise: Promise) -> bool:

@@ -232,8 +232,8 @@ def _settle(conversation: Conversation, settlement: Settlement, turn: TurnEnded,
     else:
         lifecycle.note(oath, turn.at, settlement.reason)
         _follow_job(conversation, oath, turn, moment)
-        if settlement.unsure and moment.settings.llm_confirm:
-            moment.doubts.append(Doubt(oath, turn.text))
+    if settlement.unsure and moment.settings.llm_confirm:
+        moment.doubts.append(Doubt(oath, turn.text))
 
 
 def _restate(conversation: Conversation, settlement: Settlement, turn: TurnEnded, moment: Moment) -> None:

@@ -164,9 +164,8 @@ REPORTED = _any(
 VALUE = re.compile(r"\d|[:：]\s*\S")
 UNDER_WAY_WORD = re.compile(r"\W*(?:\w+ing now|pending|running|not yet|working)\W*")
 """The whole of a clause."""
-SEVERAL = _any(
-    r"all|both|each|every|they|them|rest|others|two|three|four|five|six|\d+ \w+s", "都|全部|所有|两"
-)
+SEVERAL = _any(r"all|both|each|every|rest|others|two|three|four|five|six|\d+ \w+s", "都|全部|所有|两")
+THEY = _any("they|them")
 COUNT = re.compile(
     r"(?i)\d+(?: of (?:the )?| out of |/)\d+|[\d.]+ ?%|(?:remaining|other|last|final) \d+"
     r"|(?<![#\w])\d\d? (?=more|left|remaining|to go|done|complete|still|(?:\w+ )?[a-z]{3,}[a-rt-z]s\b)"
@@ -269,6 +268,8 @@ MOVING_WORDS = "change push reschedule postpone snooze earlier better"
 ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
 BARE_QUESTION = re.compile(r"(?!why|who|which|can you|could you|what time)[^?？]{0,25}[?？]+")
 """With no content word in it, as "and now?" or "still going?", it asks how things stand."""
+STATES = "green red pass fail succeed live healthy stuck propagate reply respond 通过 成功 失败"
+"""A question about an oath may bring in these and still be about the oath."""
 ABOUT_IT = _any(r"(?:is|has|did) it|(?:are|have|did) they")
 ASKING_FOR_NEWS = _any(r"news|updates?|progress|status|eta|yet|luck", "进[展度]|消息")
 ASKING_AFTER = _any(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from oathkeeper.events import TurnEnded
-from oathkeeper.model import Oath, Promise
+from oathkeeper.model import Oath, Promise, Trigger
 from oathkeeper.policy.settling.calling_off import called_off
 from oathkeeper.policy.settling.hearing import ELSEWHERE, Floor, Hearing, hearings
 from oathkeeper.policy.settling.replies import Reply, replies
@@ -35,7 +35,7 @@ class Settlement:
     promise: Promise | None = None
     """The new wording, when restated by a detected promise. None for a bare "still running"."""
     unsure: bool = False
-    """Untouched, but near enough that a language model should look."""
+    """Left open, but near enough that a language model should look."""
 
 
 def settle_turn(oaths: list[Oath], turn: TurnEnded, promises: list[Promise]) -> list[Settlement]:
@@ -62,6 +62,10 @@ def _settle(hearing: Hearing, promises: list[Promise]) -> Settlement:
         if not is_partial(hearing, given):
             return Settlement(oath, Fate.KEPT, f"a later turn gave the result: {_quote(given.text)}")
         return Settlement(oath, Fate.RESTATED, f"only a part is in: {_quote(given.text)}")
+    if hearing.said and hearing.floor is Floor.ASKED and oath.promise.trigger is Trigger.EVENT:
+        # The person has just been told how it stands, so the wait starts again.
+        reason = f"asked, and gave no clear result: {_quote(hearing.said[0].text)}"
+        return Settlement(oath, Fate.RESTATED, reason, unsure=True)
     if hearing.said and (hearing.floor is not Floor.ASIDE or hearing.heard & hearing.subject.named):
         return Settlement(oath, Fate.UNTOUCHED, "a later turn gave no clear result", unsure=True)
     if not (hearing.asked or hearing.heard):

@@ -18,6 +18,8 @@ ELSEWHERE = "a later turn was about something else"
 EARLY = timedelta(minutes=2)
 """This long before a stated time is on time."""
 
+_STATES = terms(words.STATES)
+
 
 class Floor(Enum):
     """Why the agent spoke, as far as one oath goes. The earlier here, the less evidence settles it."""
@@ -55,7 +57,9 @@ class Hearing:
     @cached_property
     def foreign(self) -> Terms:
         """What the person, or a wake for other oaths, brought up that has nothing to do with the oath."""
-        return self.asked - self.subject.around if self.is_prompted or self.turn.wake_id else frozenset()
+        if not (self.is_prompted or self.turn.wake_id):
+            return frozenset()
+        return self.asked - self.subject.around - _STATES
 
     @cached_property
     def is_topic(self) -> bool:
@@ -102,7 +106,8 @@ class Hearing:
             return Floor.ASIDE
         if words.ASKING_AFTER.search(said) or (not self.asked and words.BARE_QUESTION.fullmatch(said)):
             if self.asked & subject.named:
-                return Floor.ASKED
+                # "Is CI green on main?" is another question, if the answer takes up the new word.
+                return Floor.ASIDE if self.foreign & self.heard else Floor.ASKED
             is_bare = len(self.foreign) <= bool(words.ABOUT_IT.search(said)) and not self.asked & self.rivals
             is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
             if is_bare and self.is_latest and is_meant:
@@ -161,6 +166,8 @@ class Hearing:
             return False
         if any(name != own.id and len(name) > 3 and name in self.turn.user_text for name in self.claimed):
             return False
+        if own.fires_at and not own.recurring and own.description and own.description in self.turn.user_text:
+            return True
         if not self.prompt:
             return not self.is_early and (own.fires_at is not None or self.is_topic)
         about = terms(own.description) | self.subject.named

@@ -63,7 +63,7 @@ def is_partial(hearing: Hearing, given: Statement) -> bool:
         words.WHOLE.search(plain(statement.text)) and subject.knows(statement.topic)
         for statement in _saying(hearing.mine, Says.ENDED, Says.REPORT)
     )
-    is_several = awaits_several(promise) or not all(part & hearing.heard for part in parts(promise))
+    is_several = awaits_several(promise, subject) or not all(part & hearing.heard for part in parts(promise))
     if hearing.running:
         is_named = given.says is Says.ENDED and subject.is_named_in(given.terms)
         others = hearing.running if hearing.has_ended else []
@@ -110,7 +110,9 @@ def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
         elif statement.has_value:
             counts = is_sure or (bool(statement.terms & subject.around) and (is_lookup or hearing.has_ended))
         else:
-            counts = is_report or bool(shared and (hearing.turn.automatic or (is_lookup and len(shared) > 1)))
+            is_on_time = hearing.oath.promise.due_at is not None and not hearing.is_early
+            is_enough = hearing.turn.automatic or is_on_time or (is_lookup and len(shared) > 1)
+            counts = is_report or bool(shared and is_enough)
         if counts:
             found.append(statement)
     return found
