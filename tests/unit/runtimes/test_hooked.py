@@ -61,7 +61,7 @@ class Chat:
             "turn_id" if self.name == "codex" else "prompt_id": f"turn-{self.turns}",
         }
         header = "\0".join([self.name, *(f"{name}={value}" for name, value in self.variables.items())])
-        stamp = f"{time.time_ns():020}-0"
+        stamp = f"{time.time_ns() + self.ahead.seconds * 10**9:020}-0"
         (self.home.state_dir / "inbox" / stamp).write_text(f"{header}\n{json.dumps(payload | fields)}")
         response = self.inbox.answer(stamp)
         if response.on_handover:
