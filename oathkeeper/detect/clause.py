@@ -40,10 +40,6 @@ class Clause:
     cue_start: int
     cue_end: int
 
-    def part(self, name: str) -> str:
-        found: str = getattr(self, name)
-        return found
-
     @cached_property
     def start(self) -> int:
         """At the cue, or at a time or a condition that is put in front of it."""

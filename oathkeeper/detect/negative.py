@@ -8,7 +8,7 @@ import re
 _SHORTEST = 15
 _MOST_SYNTAX = 0.05
 _SYNTAX = re.compile(r"[{}\[\]<>=\\]|;(?! \w)|\((?<=\w\()|\(\)|&&|\|\|")
-_COMMENT = re.compile(r"(?:^|\s)(?://|/\*|#\s|--\s)")
+_COMMENT = re.compile(r" (?://|/\*|# |-- )")
 
 
 def is_short(prose: str) -> bool:
@@ -22,5 +22,5 @@ def is_code(sentence: str) -> bool:
 
 def is_comment(lead: str) -> bool:
     """Whether the words that follow `lead` stand in a comment of unfenced code."""
-    comment = _COMMENT.search(lead)
+    comment = _COMMENT.search(f" {lead}")
     return bool(comment and ("/" in comment[0] or _SYNTAX.search(lead)))

@@ -96,7 +96,7 @@ def _weigh(candidate: Candidate, phrases: dict[str, float]) -> Candidate:
             continue
         if rule.name in seen or not seen.isdisjoint(rule.unless):
             continue
-        part = clause.part(rule.part)
+        part = getattr(clause, rule.part)
         if part and (rule.pattern is None or rule.pattern.regex.search(part)):
             signals[rule.name] = rule.weight
             seen.add(rule.name)

@@ -95,12 +95,14 @@ def outline(text: str) -> str:
         text = _TAG.sub(" ", _without_hidden(text))
     if "```" in text or "~~~" in text:
         text = "\n".join(_without_fences(text.split("\n")))
-    text = _DIRECTIVE.sub("", _LINK.sub(r"\1", _BLOCK_QUOTE.sub(f"\n{BLOCK}", f"\n{text}\n")))
+    text = _BLOCK_QUOTE.sub(f"\n{BLOCK}", f"\n{text}\n")
+    if "[" in text:
+        text = _DIRECTIVE.sub("", _LINK.sub(lambda link: link[1], text))
     text = _INLINE_CODE.sub(_identifier, text.replace("I`ll", "I'll"))
     text = _SPACES.sub(" ", _QUOTATION.sub(_name, text)).replace("\n ", "\n")
     text = _BULLET.sub(f"\n{ITEM}", _RULE.sub(f"\n{_BREAK}", text))
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
-    if not text.isascii():
+    if not text.isascii() and _EMOJI.search(text):
         text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
     lines = _without_drafts([line.strip() for line in text.split("\n")], languages_of(text))
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
