@@ -43,7 +43,8 @@ SETTINGS = Settings()
 SAID = [
     "Deploy is running (ETA ~12 min). I'll report back once **CI** is green, or by 4:30pm PT on Friday.",
     '> quoted\n```sh\nls\n```\nWaiting on `job-7`. Will check in 2-3 hours. "I\'ll call" she said.',
-    "I'll remind you on March 31st at half past nine, and next Tuesday morning. 稍后告诉你，明天下午三点半提醒你。",
+    "I'll remind you on March 31st at half past nine, and next Tuesday morning.",
+    "稍后告诉你，明天下午三点半提醒你。",
     "Call +1 (415) 555-0134 or write to ana dot ruiz at example dot com, card 4111 1111 1111 1111.",
 ]
 TRANSCRIPTS = [

@@ -42,7 +42,10 @@ class Check:
 
 def command(home: Home, *arguments: str) -> list[str]:
     """A command line that runs this installation, whatever the PATH, directory or environment."""
-    return [sys.executable, "-E", "-P", "-m", "oathkeeper", *home.arguments, *arguments]
+    # One interpreter goes by several names, and a command that changes has to be installed and trusted again.
+    plain = Path(sys.executable).with_name("python")
+    python = str(plain) if plain.exists() and plain.samefile(sys.executable) else sys.executable
+    return [python, "-E", "-P", "-m", "oathkeeper", *home.arguments, *arguments]
 
 
 def shell_command(home: Home, *arguments: str) -> str:
