@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
+from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
@@ -19,22 +20,38 @@ from oathkeeper.postgres.schema import Connection, migrate
 CONNECTIONS = 10
 WAIT_SECONDS = 5
 WAIT_SECONDS_WHILE_AWAY = 0.2
+SILENCE_SECONDS = 10
 CLOCK_SECONDS = 60
 
-_DEFAULTS = {
-    "application_name": "oathkeeper",
-    "client_encoding": "UTF8",
-    "connect_timeout": WAIT_SECONDS,
-    "keepalives_idle": 10,
-    "tcp_user_timeout": 10_000,
-}
+_DEFAULTS = {"application_name": "oathkeeper", "client_encoding": "UTF8", "connect_timeout": WAIT_SECONDS}
 # A daemon that freezes in the middle of an edit must not hold that conversation for ever.
 _SESSION = """
-    set lock_timeout = '10s'; set idle_in_transaction_session_timeout = '30s';
+    set lock_timeout = '5s'; set idle_in_transaction_session_timeout = '30s';
     set default_transaction_isolation = 'read committed'
 """
 
 Pool = ConnectionPool[Connection]
+T = TypeVar("T")
+
+
+class _Impatient(Connection):
+    """A server that freezes keeps its sockets open, and libpq has no timeout for an answer."""
+
+    def wait(self, gen: PQGen[T], *arguments: Any, **options: Any) -> T:
+        return super().wait(self._watched(gen), *arguments, **options)
+
+    def _watched(self, steps: PQGen[T]) -> PQGen[T]:
+        deadline = time.monotonic() + SILENCE_SECONDS
+        try:
+            wanted = next(steps)
+            # psycopg says several times a second whether the socket is ready, also when it is not.
+            while (ready := (yield wanted)) or time.monotonic() < deadline:
+                wanted = steps.send(ready)
+        except StopIteration as done:
+            result: T = done.value
+            return result
+        self.pgconn.finish()
+        raise psycopg.OperationalError("it does not answer")
 
 
 class Link:
@@ -118,6 +135,7 @@ class Link:
             self._compare_clocks(connection)
         pool: Pool = ConnectionPool(
             self._url,
+            connection_class=_Impatient,
             kwargs={"autocommit": True, **self._options},
             min_size=1,
             max_size=CONNECTIONS,

@@ -12,13 +12,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from oathkeeper.channel import MAX_EVENT_BYTES
 from oathkeeper.model import Conversation, Entry, Key, Status, Step
+from tests.runtimes.sandbox import free_port
 from tests.support import store_suite, wait_for
 from tests.support.api import (
     OMI_CONVERSATION,
     OMI_SECRET,
     TOKEN,
     api_client,
-    free_port,
     post_turn,
     served_api,
 )
@@ -222,7 +222,15 @@ def test_metrics_count_turns_outcomes_retries_and_lateness(tmp_path, receiver):
     assert found["oathkeeper_turns_total",] == 2
     assert found["oathkeeper_oaths_total", "cancelled"] == found["oathkeeper_oaths_total", "delivered"] == 1
     assert found["oathkeeper_retries_total",] == found["oathkeeper_wake_lateness_seconds_count",] == 1
-    assert found["oathkeeper_model_calls_total",] == 0
+
+
+def test_metrics_count_model_calls(tmp_path, receiver):
+    receiver.script((500, {}))
+    with served_api(tmp_path, llmConfirm=True, classifierModel="m", classifierBaseUrl=receiver.url) as api:
+        assert "oathkeeper_model_calls_total 0" in api.get("/metrics").text
+        post_turn(api, LATER)
+        receiver.wait_for_requests(1)
+        assert "oathkeeper_model_calls_total 1" in api.get("/metrics").text
 
 
 def test_a_database_that_is_away_is_a_503_that_names_no_host(tmp_path):

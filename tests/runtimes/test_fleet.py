@@ -22,9 +22,10 @@ from oathkeeper.problems import Problems
 from oathkeeper.runtimes.base import Presence, Runtime
 from oathkeeper.runtimes.generic import Generic
 from oathkeeper.state import JsonStore, encode
+from tests.runtimes.sandbox import free_port
 from tests.runtimes.waiting import eventually, stays
 from tests.support import store_suite
-from tests.support.api import OMI_CONVERSATION, TOKEN, api_client, free_port, post_turn
+from tests.support.api import OMI_CONVERSATION, TOKEN, api_client, post_turn
 from tests.support.installation import Installation
 from tests.support.receiver import RESULT
 

@@ -1,6 +1,8 @@
 """The PostgreSQL store, against a real server. test_fleet.py has the daemons that share one."""
 
 import itertools
+import os
+import signal
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -226,6 +228,21 @@ def test_an_edit_that_loses_its_connection_saves_nothing(store, sql):
         conversation.oaths.clear()
         sql("select pg_terminate_backend(pid, 9000) from pg_stat_activity where state ~ 'in transaction'")
     assert wait_for(lambda: works(store)) == saved
+
+
+def test_a_server_that_freezes_is_given_up_on(store, sql, monkeypatch):
+    saved = add(store)
+    ours = "application_name = 'oathkeeper' and datname = current_database() and query ~ 'commit'"
+    [(backend,)] = sql(f"select pid from pg_stat_activity where {ours}")
+    os.kill(backend, signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch, pytest.raises(StoreUnavailable, match="does not answer"):
+            patch.setattr(link, "SILENCE_SECONDS", 0.5)
+            for _ in range(link.CONNECTIONS):
+                store.faults()
+        assert wait_for(lambda: works(store)) == saved
+    finally:
+        os.kill(backend, signal.SIGCONT)
 
 
 def test_a_server_that_never_answers_is_waited_for_only_once(connect, monkeypatch):

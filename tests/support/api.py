@@ -1,7 +1,6 @@
 """The HTTP API on loopback, in this process, over a real keeper and store."""
 
 import json
-import socket
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -13,6 +12,7 @@ from oathkeeper.files import write_atomically
 from oathkeeper.home import Home
 from oathkeeper.problems import Problems
 from oathkeeper.runtimes.generic import Generic
+from tests.runtimes.sandbox import free_port
 
 TOKEN = "a-dummy-token"
 OMI_SECRET = "a-dummy/omi-secret"
@@ -23,11 +23,6 @@ OMI_CONVERSATION = {
         {"text": "Sure, I'll send you the floor plan tomorrow.", "speaker_name": "Ada", "is_user": True},
     ],
 }
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def api_client(port, token=TOKEN):
