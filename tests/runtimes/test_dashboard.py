@@ -75,3 +75,16 @@ def test_tab_completes_an_id_in_bash(sandbox, terminals):
     terminal.press("Space", "Tab")
 
     terminal.wait_for(oath["id"])
+
+
+@pytest.mark.pins("databases")
+def test_the_dashboard_follows_a_postgresql_store(sandbox, terminals, postgres):
+    sandbox.oathkeeper("config", "set", "store", postgres.url())
+    terminal = terminals.open("oathkeeper")
+    terminal.wait_for("No oaths yet")
+
+    say(sandbox, "I'll send the totals in 5 minutes.", "c1")
+    terminal.wait_for("PENDING")
+    sandbox.oathkeeper("cancel", sandbox.wait_for_oath()["id"])
+
+    terminal.wait_for("CANCELLED")

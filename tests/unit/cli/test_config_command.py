@@ -109,7 +109,7 @@ def test_no_output_holds_a_secret(home, oathkeeper):
         "classifierBaseUrl": "https://hush@models.test/v1",
         "notices": {"urls": ["ntfy://hush"]},
         "store": "postgresql://me:hush@db.test/oaths",
-        "api": {"token": "hush", "omiSecret": "hush"},
+        "api": {"token": "hush", "omiSecret": "hush-too"},
         "apiKey": "hush",
     }
     home.config_file.write_text(json.dumps(secrets))

@@ -209,6 +209,7 @@ async def test_the_question_mark_shows_help_and_q_leaves_it_and_then_quits(dashb
 async def test_tab_shows_commitments_by_person_and_changes_none(home, dashboard):
     stock(home, "an oath", "delivered")
     stock_commitments(home)
+    before = all_commitments(Ledger(home).store)
     async with dashboard() as user:
         await user.press("tab")
         await user.sees("Probably to Noor", "budget")
@@ -222,7 +223,7 @@ async def test_tab_shows_commitments_by_person_and_changes_none(home, dashboard)
         await user.sees("rom Noor", "venue")
         await user.press("tab")
         await user.sees("an oath")
-    assert [each.is_open for each in all_commitments(Ledger(home).store)] == [True, True]
+    assert all_commitments(Ledger(home).store) == before
 
 
 async def test_a_long_purge_does_not_hold_up_a_pause(dashboard, monkeypatch):
