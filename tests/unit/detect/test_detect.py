@@ -63,6 +63,8 @@ def test_a_promise_has_its_trigger(text, trigger):
         ("Let me check the logs:", "Let me check the logs:\n\n```\nall quiet\n```"),
         ("I'll look at the invoice.", "Which month was it? I'll look at the invoice."),
         ("I'll confirm on Monday.", "Here's a draft:\n\nDear Ola,\n\nI'll confirm on Monday.\n\nBest,\nKit"),
+        ("I'll ship it when it's approved.", "Once approved, I'll ship it."),
+        ("申请已经提交，批准后会告诉你。", "批准后会告诉你。"),
         ("构建完成后我会通知你。", "你确认之后我会通知他们。"),
         ("明天我会联系你。", "明天客服会联系你。"),
     ],
