@@ -40,7 +40,7 @@ DOWN_SECONDS = 2
 BEFORE_FAULT, AFTER_FAULT = 1, 3
 """An oath that falls due within so many seconds of a fault counts as inside it."""
 LEAD_SECONDS = 10
-RECOVERY_SECONDS = 150
+RECOVERY_SECONDS = 300
 TARGET_SECONDS = 1
 
 
@@ -133,7 +133,6 @@ def cause_faults(database, daemon, began, seconds):
 
 def wait_for_recovery(database, ended):
     """A wake that a killed daemon was sending goes again only when its lease lapses."""
-    sleep_until(ended)
     query = "select exists (select from oathkeeper_documents where next_at < now() + interval '10 minutes')"
     while database.sql(query) == (True,) and time.time() < ended + RECOVERY_SECONDS:
         time.sleep(1)

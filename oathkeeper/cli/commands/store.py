@@ -37,8 +37,10 @@ def copy(home: Home, source: str, target: str, overwrite: bool, switch: bool) ->
 
     if source == target:
         raise OathkeeperError("The source and the target are the same store; name two.")
+    if not all(place == "json" or place.startswith("postgres") for place in (source, target)):
+        raise OathkeeperError("Name each store as `json` or as a postgresql:// URL.")
     urls = [None if place == "json" else place for place in (source, target)]
-    old, new = (open_store(home, parse_settings({"store": url}, "Unless it is `json`")) for url in urls)
+    old, new = (open_store(home, parse_settings({"store": url}, "Not copied")) for url in urls)
     lock = FileLock(private_folder(home.state_dir) / channel.DAEMON_LOCK, mode=0o600)
     with closing(old), closing(new):
         for store in (old, new):
