@@ -16,8 +16,8 @@ PROMPT_CHARACTERS = 2000
 _NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
 _QUOTED = re.compile(r'"[^"\n]{30,600}"|“[^”\n]{30,600}”')
 _BREAK = re.compile(
-    r"(?<=[.!?])\s+|(?<=[。！？])|[\n;；]|\s[—–-]+\s|—"
-    r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还)"
+    r"(?<=[。！？])|(?=\W)(?:(?<=[.!?])\s+|[\n;；]|\s[—–-]+\s|—"
+    r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还))"
 )
 _PACKAGING = re.compile(
     r"(?s)<(task-id|tool-use-id|output-file|status|result|usage|system-reminder)>.*?(?:</\1>|\Z)|</?[\w-]+>"
@@ -129,7 +129,7 @@ def _classify(said: str) -> tuple[Says, int]:
         return Says.NOTHING, len(said)  # Chinese puts the "after" last.
     if cue := words.ENDED.search(real):
         return Says.ENDED, cue.start()
-    if cue := words.REPORTED.search(real):
+    if cue := words.FINDING.search(real) or words.OBSERVED.search(real):
         return Says.REPORT, cue.start()
     is_aside = unreal is not None and unreal[0] in ("until", "when", "if") and len(real.split()) > 3
     return (Says.NOTHING if unreal and not is_aside else Says.FACT), len(said)

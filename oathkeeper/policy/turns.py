@@ -33,6 +33,8 @@ HOOK_FIRST = timedelta(seconds=0.5)
 def apply(conversation: Conversation, event: Event, moment: Moment) -> None:
     if not _is_first(conversation, type(event).__name__, event.id):
         return
+    # Even a turn end that is reported twice may be answered with a wake that has fallen due since.
+    conversation.heard_at = event.at
     if isinstance(event, TurnEnded) and event.turn_id and not _is_first(conversation, "turn", event.turn_id):
         return
     _note_identity(conversation, event)
@@ -67,7 +69,6 @@ def _is_first(conversation: Conversation, *what: str) -> bool:
 
 
 def _note_identity(conversation: Conversation, event: Event) -> None:
-    conversation.heard_at = event.at
     if event.route is not None:
         conversation.route = event.route
     if event.agent_name:

@@ -10,7 +10,9 @@ import re
 def _any(english: str, chinese: str = "") -> re.Pattern[str]:
     """Alternatives are separated by `|` or a line break."""
     spaced = "|".join(line.strip() for line in english.strip().splitlines())
-    return re.compile(rf"(?<![a-z0-9])(?:{spaced})(?![a-z0-9])" + (f"|{chinese}" if chinese else ""))
+    # The lookaheads only save time: they spare every alternative a try at each space and each Latin letter.
+    unspaced = rf"|(?=[^\x00-\xff])(?:{chinese})" if chinese else ""
+    return re.compile(rf"(?<![a-z0-9])(?=\S)(?:{spaced})(?![a-z0-9]){unspaced}")
 
 
 # Words that say nothing about what a promise is for.
@@ -95,7 +97,7 @@ UNDER_WAY = _any(
     re-?(?:started|running|triggered|launched|trying|queued)|kicked off
     todavía|aún no|noch nicht|läuft noch|pas encore|toujours en cours|nog niet|nog bezig|ainda
     """,
-    "还[在没未剩差需要]|还有.{0,6}(?:个|分钟|小时)|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中"
+    "还[在没未剩差需要]|还有[\\d一二两三四五六七八九十几]|仍[在未然]|尚[未无在]|暂[时无未]|正在|[行理建署试待队载输]中"
     "|没有?(?:消息|回复|结果|完成|结束)|未完成"
     "|剩[下余]|等待|在等|再等|快[好完]了|进度|重新(?:运行|跑|触发)|まだ",
 )
@@ -151,16 +153,21 @@ ENDED = _any(
     "完成|完了|完毕|结束|成功|失败|通过|好了|搞定|到了|到账|到货|送达|签收|出来了|回复了|上线|就绪|恢复"
     "|已经?(?:确认|合并|部署|发布|批准|预订|修复|解决|回复|退)",
 )
-REPORTED = _any(
-    r"""
-    here(?:'s| is| are| you go| they are| it is)|as promised|turn(?:s|ed) out|found|findings?|verdict|summary
-    results?|root cause|the (?:cause|answer|culprit|problem|issue|reason) (?:is|was)|caused by|attached
-    (?:i|i've|i have|we|just) (?:just |now |also )?(?:\w{3,}ed|sent|ran|read|went|spoke|took|wrote|got|dug)
-    again(?= *(?:$|[.,!]))|says?|said|shows?|showed|comes? to|came to|totals?
-    dropped|rose|fixed|sent|unchanged|no change
-    """,
-    "结果|如下|发现|查到|查了|看了|原因是|结论|显示|总共|一共|合计|已经?",
+FINDING = _any(
+    r"here(?:'s| is| are| you go| they are| it is)|as promised|turn(?:s|ed) out|found"
+    r"|findings?|verdict|summary"
+    r"|results?|root cause|the (?:cause|answer|culprit|problem|issue|reason) (?:is|was)|caused by|attached"
+    r"|again(?= *(?:$|[.,!]))|fixed",
+    "结果|如下|发现|查到|原因是|结论",
 )
+OBSERVED = _any(
+    r"""
+    (?:i|i've|i have|we|just) (?:just |now |also )?(?:\w{3,}ed|sent|ran|read|went|spoke|took|wrote|got|dug)
+    says?|said|shows?|showed|comes? to|came to|totals?|dropped|rose|sent|unchanged|no change
+    """,
+    "查了|看了|显示|总共|一共|合计|已经?",
+)
+"""Weaker than `FINDING`: said of a job, it may be progress."""
 VALUE = re.compile(r"\d|[:：]\s*\S")
 UNDER_WAY_WORD = re.compile(r"\W*(?:\w+ing now|pending|running|not yet|working)\W*")
 """The whole of a clause."""
@@ -235,7 +242,7 @@ CALLING_OFF = _any(
     (?:don't|do not|dont) (?:remind|check|ping|watch|monitor|follow|wait|update|tell|send|look|chase)
     (?:no longer|not) (?:need(?:ed)?|necessary|relevant|required|interested)|(?:needn't|don't have to)
     (?<!n't )(?<!not )(?:cancel|scrap|scratch|drop|skip|abort|kill|abandon|ditch|disregard|stop|quit)
-    call (?:it|that) off|leave (?:it|that)|stand down|(?:doesn't|does not) matter
+    call (?:it|that) off|hold off|leave (?:it|that)|stand down|(?:doesn't|does not) matter
     i(?:'ll| will| can)? (?:\w+ ){1,6}myself
     i(?:'ve| have)? already (?:\w+ed|did|done|got|took|paid|sent|found)
     i'll take it from here

@@ -12,9 +12,11 @@ from oathkeeper.policy import words
 from oathkeeper.policy.backing import is_task
 from oathkeeper.policy.statements import Says, Statement, gist, is_silence, statements
 from oathkeeper.policy.subject import Subject
-from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
+from oathkeeper.policy.terms import WORKERS, Terms, numbered, plain, terms
 
 ELSEWHERE = "a later turn was about something else"
+FULL_REPORT = 6
+"""A message of this many clauses is more than a note of progress."""
 EARLY = timedelta(minutes=2)
 """This long before a stated time is on time."""
 
@@ -173,14 +175,19 @@ class Hearing:
         about = terms(own.description) | self.subject.named
         return bool(self.asked & about) or (self.is_topic and self.has_ended and self._is_notice())
 
+    def _is_echo(self, statement: Statement) -> bool:
+        """Given that the other request used the same words: is the clause part of the answer to that?"""
+        is_long = len(self.said) >= FULL_REPORT and not numbered(statement.terms)
+        return is_long or statement.says is Says.FACT
+
     def _concerns(self, statement: Statement) -> bool:
         subject = self.subject
         shared = statement.terms & subject.named
         if self.floor is Floor.SUMMONED:
             return bool(shared or not statement.terms & self.rivals)
         if self.floor is Floor.ASIDE:
-            if not shared or (self.foreign and statement.says is Says.FACT and shared <= self.asked):
-                return False  # It only repeats the words of the other request.
+            if not shared or (self.foreign and shared <= self.asked and self._is_echo(statement)):
+                return False
             if (statement.topic or statement.terms) & self.foreign:
                 return False
             if not (

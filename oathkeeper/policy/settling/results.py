@@ -2,13 +2,10 @@
 
 from oathkeeper.model import Promise, Trigger
 from oathkeeper.policy import words
-from oathkeeper.policy.settling.hearing import Floor, Hearing
+from oathkeeper.policy.settling.hearing import FULL_REPORT, Floor, Hearing
 from oathkeeper.policy.statements import Says, Statement, edges, is_acknowledgement, outside
 from oathkeeper.policy.subject import awaits_several, is_reminder, parts
 from oathkeeper.policy.terms import numbered, plain, terms
-
-FULL_REPORT = 6
-"""A message of this many clauses is more than a note of progress."""
 
 
 def under_way(hearing: Hearing, new: list[Promise]) -> Statement | None:
@@ -101,7 +98,11 @@ def _on_return(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
     found = []
     for statement in _saying(mine, Says.ENDED, Says.REPORT, Says.FACT):
         shared = statement.terms & subject.named
-        if statement.says is not Says.FACT:
+        # "I looked: 300 rows" reports on a job without saying that it is over.
+        is_finding = statement.says is Says.REPORT and (
+            is_lookup or words.FINDING.search(plain(statement.text))
+        )
+        if statement.says is Says.ENDED or is_finding:
             counts = is_sure or bool(shared or statement.topic & subject.around) or not statement.topic
         elif hearing.floor is Floor.ASKED:
             # Asked how a job is going, a bare figure is progress as often as it is the outcome.
@@ -130,7 +131,8 @@ def _in_passing(hearing: Hearing, mine: list[Statement]) -> list[Statement]:
         is_unasked = subject.is_named_in(statement.terms - hearing.asked)
         is_own = not statement.terms & hearing.foreign
         if statement.says is Says.ENDED:
-            what = statement.topic or statement.terms
+            # After another question, a bare "it" means what was asked about.
+            what = statement.topic or (frozenset() if hearing.foreign else statement.terms)
             is_it = what & (subject.awaited or subject.named) and subject.knows(what)
             is_plain = is_it and (is_brief or subject.is_named_in(what)) and (is_own or what - hearing.asked)
             counts = is_certain or bool(is_plain) or (is_brief and is_own and subject.is_named_in(what))

@@ -113,6 +113,14 @@ def test_the_same_promise_reported_twice_gets_one_continue():
     assert len(world.oaths) == 1
 
 
+def test_a_turn_end_that_is_reported_again_counts_once_and_is_still_a_sign_of_life():
+    world = World()
+    world.turn("I'll check the ledger in 10 minutes.", turn_id="t1")
+    world.wait(minutes=1)
+    world.turn("I'll check the ledger in 10 minutes.", turn_id="t1")
+    assert (world.conversation.heard_at, len(world.oath.history)) == (world.now, 1)
+
+
 def test_where_the_runtime_names_the_reply_it_needs_no_marker():
     world = World()
     world.answer = Accepted()
