@@ -2,12 +2,15 @@
 
 import itertools
 import json
+import re
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.runtimes.openclaw import waking
+from oathkeeper.runtimes.openclaw.reports import Address
 from tests.runtimes.acceptance import (
     PROMISE,
     QUESTION,
@@ -23,7 +26,7 @@ from tests.runtimes.model import Model
 from tests.runtimes.sandbox import Sandbox
 from tests.runtimes.script import Call, Hold, Say
 from tests.runtimes.telegram import Chat, Telegram
-from tests.runtimes.waiting import eventually
+from tests.runtimes.waiting import PATIENCE, eventually
 
 GROUPS = itertools.count(-1001, -1)
 LATER = "I'll get back to you in 2 hours with the invoice totals."
@@ -42,7 +45,7 @@ class SharedSandbox(Sandbox):
             if oath["status"] in ("pending", "queued", "delivering"):
                 self.oathkeeper("cancel", oath["id"])
             self.earlier |= {oath["id"]}
-        self.configure(defaultDelaySeconds=300, recheck={"maxWakes": 6})
+        self.configure(defaultDelaySeconds=300, recheck={"maxWakes": 6}, retry={"timeoutSeconds": PATIENCE})
         self.oathkeeper("resume")
 
 
@@ -63,7 +66,8 @@ class OpenClaw:
         self._telegram.say(self.person, self.chat, text)
 
     def shown(self):
-        return self._telegram.shown(self.chat)
+        """Without the progress line that OpenClaw shows for a while in a slow turn."""
+        return [text for text in self._telegram.shown(self.chat) if not text.startswith("<b>Working")]
 
     def seen(self):
         return "\n".join(self.shown())
@@ -111,6 +115,10 @@ def ask_tool(driver, model, name, **arguments):
     model.on(cue, Call(name, arguments), f"Done with: {cue}")
     driver.say(cue)
     wait_to_see(driver, f"Done with: {cue}")
+    return tool_output(model, cue)
+
+
+def tool_output(model, cue):
     return next(request.tool_output for request in model.requests if request.cue == cue and request.step)
 
 
@@ -163,6 +171,19 @@ class TestOpenClaw(Acceptance):
         assert "exec" not in asked.tools
         assert set(wake.tools) <= set(asked.tools)
 
+    def test_a_wake_that_reaches_the_gateway_twice_runs_once(self, chat, sandbox, model):
+        oath = get_promise(chat, sandbox, model)
+        sandbox.wait_for_oath("delivered")
+        [wake] = model.turns(PROMPT_MARKER)
+        place = {"channel": "telegram", "to": f"telegram:{chat.chat.id}"}
+        address = Address.model_validate({"sessionKey": oath["conversation_id"], "chat": place})
+        run_id = re.search(r"wake_\w+", wake.prompt)[0] + "-0"
+
+        sandbox.run("openclaw", *waking.arguments(address, PROMPT_MARKER, run_id))
+
+        assert_delivered_once(sandbox, model)
+        assert len(chat.shown()) == 2
+
     def test_a_silent_wake_delivers_nothing_and_shows_nothing(self, chat, sandbox, model):
         sandbox.configure(recheck={"maxWakes": 1})
         model.on(PROMPT_MARKER, Call("session_status"), "NO_REPLY")
@@ -189,25 +210,25 @@ class TestOpenClaw(Acceptance):
         assert_delivered_once(sandbox, model)
         assert chat.shown() == [PROMISE, RESULT]
 
-    def test_a_stopped_turn_and_a_sub_agent_make_no_oath(self, chat, sandbox, model):
+    def test_a_stopped_turn_and_a_sub_agent_make_no_oath(self, chat, sandbox, model, monkeypatch):
         never = Hold(Say("I'll rerun the linter in 5 seconds."))
         model.on("Lint it.", never)
         chat.say("Lint it.")
         eventually(never.reached.is_set, "the turn to begin")
         chat.say("/stop")
         eventually(chat.shown, "the turn to stop")
+        # The sub-agent's prompt comes with OpenClaw's own context, and so can cue no rule.
+        monkeypatch.setattr(model, "is_aside", lambda request: "[Subagent Task]" in request.prompt)
+        monkeypatch.setattr(model, "aside", LATER)
         model.on("Delegate it.", Call("sessions_spawn", {"task": "Survey the logs."}), "Understood.")
-        model.on(
-            "Survey the logs.", Say(lambda request: LATER if "[Subagent Task]" in request.prompt else "Fine.")
-        )
         chat.say("Delegate it.")
-        eventually(lambda: len(chat.shown()) >= 3, "the sub-agent to be heard from")
-        assert model.turns("Survey the logs.")
+        eventually(lambda: any(LATER in each.prompt for each in model.requests), "the sub-agent's report")
+        wait_to_see(chat, "Noted.")
 
-        get_promise(chat, sandbox, model, "I'll follow up in 3 hours with the build status.")
-        assert [oath["promise"] for oath in sandbox.oaths()] == [
-            "I'll follow up in 3 hours with the build status."
-        ]
+        # OpenClaw adds its note about reminders to this wording.
+        promise = "I'll follow up in 3 hours with the build status."
+        get_promise(chat, sandbox, model, promise)
+        assert [oath["promise"] for oath in sandbox.oaths()] == [promise]
 
     def test_a_scheduled_job_backs_a_promise_and_keeps_it(self, chat, sandbox, model):
         at = datetime.now(UTC) + timedelta(minutes=10)
@@ -219,7 +240,7 @@ class TestOpenClaw(Acceptance):
         chat.say(QUESTION)
         assert datetime.fromisoformat(sandbox.wait_for_oath()["due_at"]) > at + timedelta(minutes=4)
 
-        sandbox.run("openclaw", "cron", "run", json.loads(model.requests[-1].tool_output)["id"])
+        sandbox.run("openclaw", "cron", "run", json.loads(tool_output(model, QUESTION))["id"])
         sandbox.wait_for_oath("kept")
         assert_no_wake(model)
 

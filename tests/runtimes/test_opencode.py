@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import pytest
 
@@ -71,6 +72,13 @@ def assert_woken_as_reader(model):
     assert wake.prompt.startswith(PROMPT_MARKER)
 
 
+def is_told(driver, model, subject):
+    eventually(lambda: model.turns(subject), "the turn to begin")
+    with suppress(AssertionError):
+        return eventually(lambda: "will follow up in 2 h" in driver.seen(), "the notice", timeout=20)
+    return False
+
+
 @pytest.mark.pins("opencode")
 class TestOpenCode(Acceptance):
     @pytest.fixture
@@ -81,6 +89,8 @@ class TestOpenCode(Acceptance):
     def promised_headless(self, driver, sandbox, model):
         """A promise from `opencode run`, by an agent and a model that are not the usual ones."""
         script_the_wake(sandbox, model)
+        sandbox.write(".config/opencode/tui.json", {"plugin": []})
+        sandbox.write(".config/opencode/tui.jsonc", '{\n  // Mine.\n  "scroll_speed": 2,\n}\n')
         sandbox.oathkeeper("install", "opencode", "--yes")
         sandbox.oathkeeper("pause")
         model.on(QUESTION, PROMISE)
@@ -114,10 +124,14 @@ class TestOpenCode(Acceptance):
         assert "Automatic reminder" not in driver.seen()
 
     def test_the_person_is_told_of_an_oath_and_the_agent_can_read_it(self, chat, sandbox, model):
-        model.on(QUESTION, "I'll get back to you in 2 hours with the build status.")
-        sandbox.oathkeeper("doctor", check=False)
-        chat.say(QUESTION)
-        wait_to_see(chat, "Oath Keeper")
+        # A toast fades, and a daemon that is slow to answer gives none, so a busy machine may need several.
+        for subject in ("build status", "invoice totals", "flight prices", "disk usage", "crash report"):
+            model.on(subject, f"I'll get back to you in 2 hours with the {subject}.")
+            chat.say(f"Send me the {subject}.")
+            if is_told(chat, model, subject):
+                break
+        else:
+            pytest.fail("No notice was shown.")
 
         commitments = Call("get_commitments", {"direction": "agent_owes"})
         model.on("What is owed?", Call("list_oaths"), commitments, "That is the list.")

@@ -6,6 +6,7 @@ OpenClaw's own commands would strip the comments from its settings, so they are 
 import json
 import os
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 
 from oathkeeper import __version__
@@ -130,7 +131,8 @@ def _plugin_files(host: Host) -> list[Change]:
         "contracts": {"tools": [tool["name"] for tool in tools]},
         "configSchema": {"type": "object"},
     }
-    script = bridge_script(host.home, RUNTIME, PACKAGE, "plugin.mjs", tools)
+    script = bridge_script(host.home, RUNTIME, PACKAGE, "runs.mjs", tools)
+    script += "\n" + files(PACKAGE).joinpath("plugin.mjs").read_text("utf-8")
     texts = [script, json.dumps(package, indent=2) + "\n", json.dumps(manifest, indent=2) + "\n"]
     purposes = ["the plugin that reports turns", "its package file", "its manifest"]
     return [

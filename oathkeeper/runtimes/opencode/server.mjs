@@ -2,12 +2,19 @@
 
 const ALIVE_MS = 60000;
 const ARGUMENT_CHARACTERS = 4000;
-const LOCATIONS = ["XDG_CONFIG_HOME", "XDG_DATA_HOME", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DB"];
+const LOCATIONS = [
+  "XDG_CONFIG_HOME",
+  "XDG_DATA_HOME",
+  "OPENCODE_CONFIG",
+  "OPENCODE_CONFIG_DIR",
+  "OPENCODE_DB",
+];
 const KEPT_VARIABLES = [...LOCATIONS, "OPENCODE_PERMISSION"];
 
 async function server({ client, directory }) {
   // `opencode run` exits at the end of its turn, and would store a wake without answering it.
-  const isBrief = process.argv.includes("run") && !process.argv.some((each) => /^(-i|--interactive)$/.test(each));
+  const isBrief =
+    process.argv.includes("run") && !process.argv.some((each) => /^(-i|--interactive)$/.test(each));
   const launch = {
     program: process.execPath,
     variables: Object.fromEntries(KEPT_VARIABLES.map((name) => [name, process.env[name] ?? null])),
@@ -96,7 +103,8 @@ async function server({ client, directory }) {
   const tool = ({ name, description, parameters }) => ({
     description,
     args: parameters.properties,
-    execute: (args, { sessionID }) => bridge.callTool(name, args, { conversationId: sessionID, isOwner: true }),
+    execute: (args, { sessionID }) =>
+      bridge.callTool(name, args, { conversationId: sessionID, isOwner: true }),
   });
 
   return {
@@ -123,7 +131,18 @@ function described({ info, parts }) {
   const { id, role, agent, finish } = info;
   const { providerID, modelID, variant = info.variant } = info.model ?? info;
   const [failed, isSummary] = [Boolean(info.error), info.summary === true];
-  return { id, role, agent, providerID, modelID, variant, finish, failed, isSummary, parts: [...parts.values()] };
+  return {
+    id,
+    role,
+    agent,
+    providerID,
+    modelID,
+    variant,
+    finish,
+    failed,
+    isSummary,
+    parts: [...parts.values()],
+  };
 }
 
 /** An error in a hook would fail the person's own turn. */
