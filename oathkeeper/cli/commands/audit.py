@@ -46,7 +46,10 @@ def command(home: Home, paths: tuple[Path, ...], worst: int, as_json: bool) -> N
     for path, reason in list(report.skipped.items())[:WARNED_FILES] if paths else ():
         warn(f"{path} was skipped: {reason}.")
     if paths and not report.files:
-        raise OathkeeperError("Nothing could be read; give Claude Code, Codex, Letta or generic transcripts.")
+        raise OathkeeperError(
+            "Nothing could be read; give Claude Code, Codex or Letta transcripts, "
+            "or generic events, one a line."
+        )
     if as_json:
         print_json(report.as_json())
     elif report.files:
