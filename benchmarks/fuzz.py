@@ -116,8 +116,11 @@ def due_times(data):
 
 
 def redaction(data):
-    once = redact_contact_details(data.decode(errors="replace"))
-    assert redact_contact_details(once) == once
+    """No text around an address or a number can hide it."""
+    text = data.decode(errors="replace")
+    for detail in ("bo.lind@example.org", "+44 20 7946 0958"):
+        around = text.replace(detail, "")
+        assert detail not in redact_contact_details(f"{around}\n{detail}\n{around}")
 
 
 def transcripts(data):
@@ -180,7 +183,7 @@ def fuzz(name, options):
     runs = done.stderr.partition("number_of_executed_units:")[2].split()[:1]
     print(f"{name}: {'FAILED' if done.returncode else 'ok'}, inputs: {''.join(runs)}", flush=True)
     if done.returncode:
-        print(done.stdout[-3000:], done.stderr[-3000:])
+        print(done.stdout[-2000:], done.stderr[-2000:])
     return done.returncode
 
 

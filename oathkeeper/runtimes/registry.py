@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 from oathkeeper.config import Settings, load_settings
@@ -15,18 +15,7 @@ from oathkeeper.stores import open_store
 
 
 def load(host: Host) -> dict[str, Runtime]:
-    runtimes = {}
-    for name, place in ADAPTERS.items():
-        module, _, adapter = place.partition(":")
-        try:
-            found = getattr(import_module(module), adapter, None)
-        except ModuleNotFoundError as error:
-            if error.name != module:
-                raise
-            continue
-        if found:
-            runtimes[name] = found(host)
-    return runtimes
+    return {name: resolve_name(adapter)(host) for name, adapter in ADAPTERS.items()}
 
 
 def _not_here(_: object) -> None:
