@@ -40,7 +40,14 @@ class LettaCode:
     def open(self, *options):
         self.terminal = self._terminals.open("letta", "--conversation", self.conversation_id, *options)
         self.terminal.wait_for("/resume")
-        eventually(lambda: re.search(r"─\n› .*\n─", self.seen()), "the input line")
+        # The input line is drawn before it takes keys, and loses those that come too early.
+        eventually(lambda: self._press_and_read(".").startswith("."), "the input line to take keys")
+        eventually(lambda: not self._press_and_read("BSpace").startswith("."), "the input line to be empty")
+
+    def _press_and_read(self, key):
+        self.terminal.press(key)
+        line = re.search(r"─\n› (.*)\n─", self.seen())
+        return line[1] if line else ""
 
     reopen = open
 
