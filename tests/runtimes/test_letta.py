@@ -143,8 +143,8 @@ def test_a_conflict_inside_a_200_is_no_delivery_and_waits_for_the_approval(sandb
     sandbox.env["LETTA_BASE_URL"] = relay.url
     start_daemon(sandbox)
     chat = server.new_chat()
-    model.on("Where am I?", Call("ask_phone"), "In Lisbon.")
-    relay.before_wake.append(lambda: chat.ask("Where am I?", client_tools=[CLIENT_TOOL]))
+    model.on("Name my city.", Call("ask_phone"), "In Lisbon.")
+    relay.before_wake.append(lambda: chat.ask("Name my city.", client_tools=[CLIENT_TOOL]))
 
     get_promise(chat, sandbox, model)
     eventually(lambda: relay.wake_statuses, "the first try")

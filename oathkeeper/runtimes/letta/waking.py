@@ -33,7 +33,9 @@ def is_busy(api: Api, key: Key, run: Run | None) -> bool:
     if run and not run.is_over:
         return run.created_at > now - ABANDONED_AFTER
     if run and run.stop_reason == "requires_approval":
-        return any(message.message_type == APPROVAL_REQUEST for message in api.latest_messages(key, 1))
+        is_asking = any(message.message_type == APPROVAL_REQUEST for message in api.latest_messages(key, 1))
+        # An answer that came just now has begun another run.
+        return is_asking or (latest_run(api, key) or run).id != run.id
     if key.conversation_id == DEFAULT:
         return False
     for other in api.runs(agent_id=key.agent_id, statuses="created"):
