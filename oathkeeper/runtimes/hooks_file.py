@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from oathkeeper.home import Home
-from oathkeeper.runtimes import json_text
+from oathkeeper.runtimes import json5_text
 from oathkeeper.runtimes.settings_file import SettingsFile
 from oathkeeper.runtimes.setup import command, shell_command
 
@@ -53,9 +53,9 @@ def _add(hooks: dict[str, Hook], text: str) -> str:
             raise ValueError(f'"hooks.{event}" is not a list')
         place, found = next((each for each in _ours(text) if each[0][1] == event), (None, None))
         if place is None:
-            text = json_text.put(text, ["hooks", event, len(groups)], {"hooks": [wanted]})
+            text = json5_text.put(text, ["hooks", event, len(groups)], {"hooks": [wanted]})
         elif found != wanted:
-            text = json_text.put(text, place, wanted)
+            text = json5_text.put(text, place, wanted)
     wanting = set(hooks)
     spare = []
     for place, _ in _ours(text):
@@ -69,21 +69,21 @@ def _remove(text: str) -> str:
     return _drop(text, [place for place, _ in _ours(text)])
 
 
-def _drop(text: str, places: list[json_text.Place]) -> str:
+def _drop(text: str, places: list[json5_text.Place]) -> str:
     for place in reversed(places):
         is_alone = len(_events(text)[str(place[1])][place[2]]["hooks"]) == 1
-        text = json_text.drop(text, place[:3] if is_alone else place)
+        text = json5_text.drop(text, place[:3] if is_alone else place)
     return text
 
 
 def _events(text: str) -> dict[str, Any]:
-    events = json_text.load(text).get("hooks", {})
+    events = json5_text.load_strict(text).get("hooks", {})
     if not isinstance(events, dict):
         raise ValueError('"hooks" is not an object')
     return events
 
 
-def _ours(text: str) -> Iterator[tuple[json_text.Place, Hook]]:
+def _ours(text: str) -> Iterator[tuple[json5_text.Place, Hook]]:
     for event, groups in _events(text).items():
         for number, group in enumerate(groups if isinstance(groups, list) else ()):
             hooks = group.get("hooks") if isinstance(group, dict) else None

@@ -1,4 +1,7 @@
-"""As `json_text`, for settings with comments, trailing commas, single quotes and bare keys."""
+"""Changing one value in a settings text, and leaving every other character as the person wrote it.
+
+The text may have comments, trailing commas, single quotes and bare keys. Plain JSON stays plain JSON.
+"""
 
 import json
 import re
@@ -34,6 +37,18 @@ def load(text: str) -> dict[str, Any]:
     return {} if _is_blank(text) else dict(_parse(text).value)
 
 
+def load_strict(text: str) -> dict[str, Any]:
+    """As `load`, for a file that its runtime would ignore unless it is plain JSON."""
+    try:
+        document = json.loads(text.removeprefix("\ufeff")) if text.strip("\ufeff \t\r\n") else {}
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise ValueError(f"{place} is not valid JSON ({error.msg})") from None
+    if not isinstance(document, dict):
+        raise ValueError("it does not hold a JSON object")
+    return document
+
+
 def get(settings: object, *place: str) -> Any:
     """The value at that place in loaded settings, or None."""
     for name in place:
@@ -54,7 +69,7 @@ def put(text: str, place: Place, value: object) -> str:
             for inner in reversed(place[depth + 1 :]):
                 value = {inner: value} if isinstance(inner, str) else [value]
             key = f"{json.dumps(name)}: " if isinstance(name, str) else ""
-            return _append(text, node, key + json.dumps(value))
+            return _append(text, node, key, value, is_root=depth == 0)
         node = node.children[name]
     return text if node.value == value else text[: node.start] + json.dumps(value) + text[node.end :]
 
@@ -76,7 +91,9 @@ def drop(text: str, place: Place) -> str:
     else:
         rest = text[:start] + text[node.end :]
     is_bare = not rest[parent.start + 1 : parent.end - 1 - len(text) + len(rest)].strip()
-    return drop(text, place[:-1]) if is_bare and len(place) > 1 else rest
+    if not is_bare:
+        return rest
+    return drop(text, place[:-1]) if len(place) > 1 else f"{text[: parent.start]}{{}}{text[parent.end :]}"
 
 
 def add_to_list(text: str, place: Sequence[str], item: str) -> str:
@@ -90,20 +107,31 @@ def drop_from_list(text: str, place: Sequence[str], item: str) -> str:
     return drop(text, [*place, items.index(item)]) if isinstance(items, list) and item in items else text
 
 
-def _append(text: str, parent: _Node, entry: str) -> str:
+def _append(text: str, parent: _Node, key: str, value: object, *, is_root: bool) -> str:
+    """Spreads the entry over lines where its neighbours are, or where it is the first in the file."""
+    entry = key + json.dumps(value)
+    if is_root and text[parent.start : parent.end] == "{}":
+        margin = "\n  "
+        return f"{text[: parent.start]}{{\n  {key}{_spread(text, value, margin)}\n}}{text[parent.end :]}"
     if not parent.children:
         return text[: parent.start + 1] + entry + text[parent.start + 1 :]
     last = max(parent.children.values(), key=lambda child: child.end)
     after = last.end if last.comma is None else last.comma + 1
     gap = " "
-    if margin := re.search(r"\r?\n[ \t]*\Z", text[parent.start : last.key_start]):
-        gap = margin[0]
+    if indented := re.search(r"\r?\n[ \t]*\Z", text[parent.start : last.key_start]):
+        gap = indented[0]
+        entry = key + _spread(text, value, gap)
         # A comment at the end of the line stays with the entry that it is about.
         if comment := re.match(r"[ \t]*//[^\r\n]*", text[after:]):
             after += comment.end()
     if last.comma is None:
         return f"{text[: last.end]},{text[last.end : after]}{gap}{entry}{text[after:]}"
     return f"{text[:after]}{gap}{entry},{text[after:]}"
+
+
+def _spread(text: str, value: object, margin: str) -> str:
+    step = re.search(r"\n([ \t]+)\S", text)
+    return json.dumps(value, indent=step[1] if step else 2).replace("\n", margin)
 
 
 def _is_blank(text: str) -> bool:

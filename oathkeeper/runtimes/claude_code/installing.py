@@ -9,7 +9,7 @@ from typing import Any
 
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.home import Home
-from oathkeeper.runtimes import json_text, programs
+from oathkeeper.runtimes import json5_text, programs
 from oathkeeper.runtimes.claude_code import sessions
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, watch_request
 from oathkeeper.runtimes.hooks_file import SERVER, harmless_command, hook, hooks_file, is_our_server, server
@@ -72,7 +72,7 @@ def _hooks(home: Home) -> SettingsFile:
 def _switched_off(home: Home) -> list[Check]:
     hooks = _hooks(home)
     try:
-        if hooks.read(json_text.load).get("disableAllHooks") is not True:
+        if hooks.read(json5_text.load_strict).get("disableAllHooks") is not True:
             return []
     except OathkeeperError:
         return []
@@ -89,19 +89,21 @@ def _server(home: Home) -> SettingsFile:
 def _add_server(wanted: dict[str, Any], text: str) -> str:
     found = _servers(text).get(SERVER)
     if found is None:
-        return json_text.put(text, ["mcpServers", SERVER], wanted)
+        return json5_text.put(text, ["mcpServers", SERVER], wanted)
     # A server of this name that the person set up stays theirs.
     if not is_our_server(found) or found == found | wanted:
         return text
-    return json_text.put(text, ["mcpServers", SERVER], found | wanted)
+    return json5_text.put(text, ["mcpServers", SERVER], found | wanted)
 
 
 def _remove_server(text: str) -> str:
-    return json_text.drop(text, ["mcpServers", SERVER]) if is_our_server(_servers(text).get(SERVER)) else text
+    return (
+        json5_text.drop(text, ["mcpServers", SERVER]) if is_our_server(_servers(text).get(SERVER)) else text
+    )
 
 
 def _servers(text: str) -> dict[str, Any]:
-    servers = json_text.load(text).get("mcpServers", {})
+    servers = json5_text.load_strict(text).get("mcpServers", {})
     if not isinstance(servers, dict):
         raise ValueError('"mcpServers" is not an object')
     return servers

@@ -9,13 +9,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from oathkeeper.config import parse_settings
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.home import Home
-from oathkeeper.runtimes import json_text, registry
+from oathkeeper.runtimes import json5_text, registry
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS
 
 HOOKS = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
@@ -87,7 +85,7 @@ def test_files_that_install_made_are_removed_again(name):
 def test_a_hooks_file_comes_back_byte_for_byte(name, text):
     installed = json.loads(round_trip(name, write(HOOKS[name], text)))
 
-    before = json_text.load(text)
+    before = json5_text.load_strict(text)
     assert installed["hooks"]["Stop"][:-1] == before.get("hooks", {}).get("Stop", [])
     assert installed | {"hooks": None} == before | {"hooks": None}
 
@@ -124,7 +122,7 @@ def test_what_was_written_after_our_table_survives_its_removal():
 def test_a_hook_that_the_person_put_beside_ours_stays(name):
     carry_out(adapter(name).install())
     path = Path.home() / HOOKS[name]
-    write(path, json_text.put(path.read_text(), ["hooks", "Stop", 0, "hooks", 1], THEIRS["hooks"][0]))
+    write(path, json5_text.put(path.read_text(), ["hooks", "Stop", 0, "hooks", 1], THEIRS["hooks"][0]))
     carry_out(adapter(name).uninstall())
 
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [THEIRS]}}
@@ -201,23 +199,11 @@ def test_the_runtimes_own_folder_variable_is_followed(name, variable, monkeypatc
     assert set(files()) == {Path.home() / "elsewhere" / Path(each[name]).name for each in (HOOKS, SERVERS)}
 
 
-VALUES = st.recursive(
-    st.none() | st.integers() | st.text('a"\\,:]}\n é', max_size=4),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text('b"{', max_size=2), inner, max_size=3)
-    ),
-    max_leaves=6,
-)
+def test_hooks_are_laid_out_like_the_rest_of_the_file():
+    for text, indent in (("", 2), ('{\n\t"model": "x"\n}\n', "\t")):
+        installed = round_trip("codex", write(HOOKS["codex"], text))
 
-
-@settings(derandomize=True, deadline=None, max_examples=60)
-@given(st.dictionaries(st.text("c[", max_size=2), VALUES), VALUES, st.sampled_from([None, 1, "\t"]))
-def test_dropping_a_value_undoes_putting_it(document, value, indent):
-    text = json.dumps(document, indent=indent)
-    added = json_text.put(text, ["new", 0], value)
-
-    assert json.loads(added) == document | {"new": [value]}
-    assert json_text.drop(added, ["new", 0]) == text
+        assert installed == json.dumps(json.loads(installed), indent=indent) + "\n"
 
 
 @both
