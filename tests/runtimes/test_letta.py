@@ -374,7 +374,7 @@ def test_a_conversation_that_the_mod_reports_is_not_also_polled(sandbox, server,
 
 
 @pytest.mark.pins("letta_code")
-def test_a_sub_agent_that_an_app_server_runs_itself_makes_no_oath(sandbox, server, model):
+def test_a_sub_agent_makes_no_oath_through_the_mod_or_the_poller(sandbox, server, model):
     chat = server.new_chat()
     sandbox.env |= QUIET
     sandbox.oathkeeper("install", "letta-code", "--yes")

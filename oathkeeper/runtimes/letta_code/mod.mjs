@@ -87,7 +87,7 @@ export default function activate(letta) {
     return Object.assign(chats.get(name), about, ctx.conversation && { handle: ctx.conversation });
   }
 
-  /** On the API backend, a server runs its sub-agents itself. A fork has its parent's agent id. */
+  /** With Letta Cloud, a server can run its sub-agents itself. A fork has its parent's agent id. */
   function isSubagent(event, ctx) {
     const isAtWork = (each) => each.agentId === event.agentId && ["pending", "running"].includes(each.status);
     return surface === "server" && !chats.has(nameOf(event)) && ctx.subagents?.list().some(isAtWork);
