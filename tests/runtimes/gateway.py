@@ -3,8 +3,10 @@
 from tests.runtimes.model import NAME
 from tests.runtimes.sandbox import free_port
 from tests.runtimes.telegram import Person
+from tests.runtimes.waiting import PATIENCE, eventually
 
 OWNER, GUEST = Person(111, "Mina"), Person(222, "Theo")
+START_SECONDS = 4 * PATIENCE
 
 
 class Gateway:
@@ -59,7 +61,11 @@ class Gateway:
         if self._process is None:
             self._telegram.is_polled.clear()
             self._process = self._sandbox.start("gateway", "openclaw", "gateway", "run")
-            self._sandbox.wait_until_ready(self._process, self._telegram.is_polled.is_set)
+            eventually(self._is_ready, "the gateway to start", timeout=START_SECONDS)
+
+    def _is_ready(self):
+        assert self._process.poll() is None, f"The gateway ended early.\n{self._sandbox.report()}"
+        return self._telegram.is_polled.is_set()
 
     def stop(self):
         if self._process:

@@ -21,7 +21,7 @@ from tests.runtimes.acceptance import (
     get_promise,
     wait_to_see,
 )
-from tests.runtimes.gateway import GUEST, OWNER, Gateway
+from tests.runtimes.gateway import GUEST, OWNER, START_SECONDS, Gateway
 from tests.runtimes.model import Model
 from tests.runtimes.sandbox import Sandbox
 from tests.runtimes.script import Call, Hold, Say
@@ -123,6 +123,7 @@ def tool_output(model, cue):
 
 
 @pytest.mark.pins("openclaw")
+@pytest.mark.timeout(3 * START_SECONDS)
 class TestOpenClaw(Acceptance):
     @pytest.fixture
     def driver(self, shared, telegram):
