@@ -18,6 +18,7 @@ from oathkeeper.api.guard import OMI_PATH
 from oathkeeper.commitments.transcript import BadTranscript
 from oathkeeper.daemon.keeper import Keeper
 from oathkeeper.model import Entry, Status
+from oathkeeper.runtimes.generic import Generic
 from oathkeeper.runtimes.generic.event import GenericEvent, Time
 from oathkeeper.text import parse_json
 from oathkeeper.views import OathView, oath_view
@@ -101,7 +102,9 @@ router = APIRouter(route_class=_Route, responses=errors(400, 401, 404, 409, 413,
 @router.post("/v1/events", dependencies=BEARER)
 def post_event(keeper: TheKeeper, event: Event) -> EventAnswer:
     """Takes a generic event. The answer holds `continue` when an oath of that conversation is due."""
-    turn = event.to_event(uuid.uuid4().hex, keeper.clock())
+    generic = keeper.runtimes[Generic.name]
+    assert isinstance(generic, Generic)
+    turn = generic.translate(event, uuid.uuid4().hex, keeper.clock())
     keeper.submit(turn)
     offer = keeper.courier(turn.key).hand_to_hook() if getattr(turn, "can_continue", False) else None
     if offer is None:

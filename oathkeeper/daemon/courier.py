@@ -21,32 +21,31 @@ HEARD_EVERY_SECONDS = 30
 STORE_PATIENCE_SECONDS = 60
 
 
-class Edit(Protocol):
-    def __call__(
-        self, key: Key, *, arm: bool = True
-    ) -> AbstractContextManager[tuple[Conversation, Moment]]: ...
+class Desk(Protocol):
+    """The keeper, as a courier needs it."""
+
+    def edit(self, key: Key) -> AbstractContextManager[tuple[Conversation, Moment]]: ...
+
+    def foresee(self, key: Key) -> tuple[Conversation, Moment] | None: ...
 
 
 class Courier:
-    def __init__(
-        self, edit: Edit, runtime: Runtime, key: Key, may_wake: Callable[[Conversation], bool]
-    ) -> None:
-        self._edit = edit
-        self._may_wake = may_wake
+    def __init__(self, desk: Desk, runtime: Runtime, key: Key) -> None:
+        self._edit = desk.edit
+        self._foresee = desk.foresee
         self._runtime = runtime
         self._key = key
 
-    def visit(self) -> Conversation:
+    def visit(self) -> None:
         """No lock is held while the runtime is asked, so each later edit checks that nothing has changed."""
-        # No alarm yet: it would ring at once, for the very work that this visit is about to do.
-        with self._edit(self._key, arm=False) as (seen, moment):
-            clock.tick(seen, moment)
-            route = wakes.route_to_wake(seen, moment)
-        if not self._may_wake(seen):
-            return seen
-        if seen.wake and seen.wake.phase == Phase.UNSURE and seen.wake.next_at <= moment.now:
-            return self._look_for_receipt(seen, seen.wake, moment.settings)
-        return seen if route is None else self._try_to_wake(seen, route)
+        if foreseen := self._foresee(self._key):
+            seen, moment = foreseen
+            if seen.wake and seen.wake.phase == Phase.UNSURE and seen.wake.next_at <= moment.now:
+                return self._look_for_receipt(seen, seen.wake, moment.settings)
+            if (route := wakes.route_to_wake(seen, moment)) is not None:
+                return self._try_to_wake(seen, route)
+        with self._edit(self._key):
+            return None
 
     def hand_to_hook(self) -> tuple[str, Callable[[bool], None]] | None:
         """The prompt to continue with, if a wake is due, and what to call once the hook has it or is gone."""
@@ -65,8 +64,8 @@ class Courier:
 
         return self._prompt(conversation, wake, moment.settings), on_handover
 
-    def _try_to_wake(self, seen: Conversation, route: Route) -> Conversation:
-        presence = self._runtime.presence(seen, route)
+    def _try_to_wake(self, seen: Conversation, route: Route) -> None:
+        presence = self._presence(seen, route)
         wake = None
         with self._edit(self._key) as (conversation, moment):
             clock.tick(conversation, moment)
@@ -81,18 +80,19 @@ class Courier:
             else:
                 wake = wakes.begin(conversation, moment)
         if wake is None:
-            return conversation
+            return
         delivery = self._delivery(conversation, wake, moment.settings, closed=presence == Presence.CLOSED)
-        return self._record(wake, self._guarded(self._runtime.wake, delivery))
+        self._record(wake, self._guarded(self._runtime.wake, delivery))
 
-    def _look_for_receipt(self, seen: Conversation, wake: Wake, settings: Settings) -> Conversation:
+    def _look_for_receipt(self, seen: Conversation, wake: Wake, settings: Settings) -> None:
         outcome = self._guarded(self._runtime.receipt, self._delivery(seen, wake, settings, closed=False))
         with self._edit(self._key) as (conversation, moment):
-            if outcome is not None or conversation.wake == wake:
+            clock.tick(conversation, moment)
+            now = conversation.wake
+            if outcome is not None or (now and (now.phase, now.tries) == (wake.phase, wake.tries)):
                 outcomes.apply(conversation, wake.id, outcome, moment)
-        return conversation
 
-    def _record(self, wake: Wake, outcome: Outcome | None) -> Conversation:
+    def _record(self, wake: Wake, outcome: Outcome | None) -> None:
         """A reply that we lose would cost a second wake, so this waits a while for a store that is away."""
         log.info("%s in %s: %s", wake.id, self._key, type(outcome).__name__)
         deadline = time.monotonic() + STORE_PATIENCE_SECONDS
@@ -100,10 +100,20 @@ class Courier:
             try:
                 with self._edit(self._key) as (conversation, moment):
                     outcomes.apply(conversation, wake.id, outcome, moment)
-                return conversation
+                return
             except StoreUnavailable:
                 if time.monotonic() > deadline or self._runtime.host.stopping.wait(0.5):
                     raise
+
+    def _presence(self, seen: Conversation, route: Route) -> Presence:
+        try:
+            return self._runtime.presence(seen, route)
+        except Exception as error:
+            # Not knowing is no reason to wake it, nor to stop its oaths from ageing.
+            name = self._runtime.name
+            log.exception("the %s adapter failed", name)
+            self._runtime.host.problems.report(name, f"Cannot tell whether {name} is idle: {error!r}.")
+            return Presence.BUSY
 
     def _guarded(self, step: Callable[[Delivery], Outcome | None], delivery: Delivery) -> Outcome | None:
         try:

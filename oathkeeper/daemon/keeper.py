@@ -151,7 +151,6 @@ class Keeper(Ledger):
             if self.runtimes[event.key.runtime].is_local:
                 self._fleet.pin(conversation, moment)
             turns.apply(conversation, event, moment)
-            wakes.offer_again(conversation, moment)
             clock.tick(conversation, moment)
             notices, moment.notices = moment.notices, []
         log.debug("%s in %s", type(event).__name__, event.key)
@@ -160,10 +159,22 @@ class Keeper(Ledger):
         return notices
 
     def courier(self, key: Key) -> Courier:
-        return Courier(self.edit, self.runtimes[key.runtime], key, self._fleet.may_wake)
+        return Courier(self, self.runtimes[key.runtime], key)
+
+    def foresee(self, key: Key) -> tuple[Conversation, Moment] | None:
+        """The conversation as an edit would leave it now, unsaved. None if it is not ours to wake."""
+        conversation = self.store.get(Conversation, key.name)
+        if conversation is None or not self._fleet.may_wake(conversation):
+            return None
+        # The edit that starts a wake reads the pause switch, so this one read can be spared.
+        moment = Moment(
+            self.clock(), self.settings, paused=conversation.held_since is not None and self.paused
+        )
+        clock.tick(conversation, moment)
+        return conversation, moment
 
     @contextmanager
-    def edit(self, key: Key, *, arm: bool = True) -> Iterator[tuple[Conversation, Moment]]:
+    def edit(self, key: Key) -> Iterator[tuple[Conversation, Moment]]:
         """Load → policy → tick → save, and then whatever policy asked for."""
         settings, paused = self.settings, self.paused
         with self.store.edit(Conversation(key=key)) as conversation:
@@ -173,8 +184,7 @@ class Keeper(Ledger):
             before = {oath.id: oath.status for oath in conversation.oaths}
             yield conversation, moment
             clock.tick(conversation, moment)
-        if arm:
-            self._watch(conversation)
+        self._watch(conversation)
         for oath in conversation.oaths:
             if before.get(oath.id) != oath.status:
                 self.on_transition(conversation, oath)
@@ -241,7 +251,7 @@ class Keeper(Ledger):
     def _visit(self, key: Key) -> None:
         try:
             self.catch_up()
-            self._watch(self.courier(key).visit())
+            self.courier(key).visit()
         except NewerFormat:
             raise
         except Exception as error:

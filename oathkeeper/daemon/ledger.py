@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import cached_property
 
 from oathkeeper import client
-from oathkeeper.config import Settings, load_settings
-from oathkeeper.errors import NotFound, OathkeeperError
+from oathkeeper.config import Settings, load_settings, parse_settings
+from oathkeeper.errors import NotFound, OathkeeperError, SettingsError
 from oathkeeper.home import Home
 from oathkeeper.model import KEEP_FINISHED, Controls, Conversation, Entry, Key, Oath, Status
 from oathkeeper.policy import orders
@@ -28,7 +28,14 @@ class Ledger:
 
     @property
     def settings(self) -> Settings:
-        return load_settings(self.home.config_file)
+        try:
+            return load_settings(self.home.config_file)
+        except SettingsError as error:
+            # A running daemon goes on waking with its last good settings, so `pause` has to work too.
+            try:
+                return parse_settings(client.ask(self.home, "whereabouts"), "the daemon")
+            except client.NoDaemon:
+                raise error from None
 
     @cached_property
     def store(self) -> Store:

@@ -64,6 +64,9 @@ class Server(socketserver.ThreadingUnixStreamServer):
                     "faults": keeper.store.faults(),
                     "timezone": keeper.settings.timezone,
                 }
+            case "whereabouts":
+                store = keeper.settings.store
+                return {"store": store and store.get_secret_value(), "timezone": keeper.settings.timezone}
             case "changed":
                 keeper.changed(Key(*arguments["key"]) if arguments["key"] else None)
             case "tool":

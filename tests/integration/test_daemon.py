@@ -121,3 +121,12 @@ def test_doctor_fails_until_a_turn_has_been_seen_and_while_wakes_cannot_go_out(i
     installation.run("pause")
     found = faults()
     assert "cannot be reached" in found and "paused" in found
+
+
+def test_a_typo_in_the_settings_does_not_take_the_brakes_off_a_running_daemon(installation):
+    installation.start()
+    installation.turn(PROMISE)
+    installation.home.config_file.write_text('{"defaultDelaySeconds": 5,}')
+    installation.run("pause")
+    installation.run("cancel", installation.oaths()[0]["id"])
+    assert (installation.status()["paused"], installation.oaths()[0]["status"]) == (True, "cancelled")

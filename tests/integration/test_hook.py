@@ -134,3 +134,32 @@ def test_without_oathkeeper_home_the_platforms_folders_are_used(installation):
     assert installation.home.state_dir.is_relative_to(installation.user_home)
     installation.turn(PROMISE)
     assert installation.wait_for_oath("pending")["promise"] == PROMISE
+
+
+def test_an_odd_optional_field_is_reported_and_costs_no_promise(installation):
+    installation.start()
+    installation.turn(PROMISE, "c1", tool_calls=[{"name": "search", "arguments": '{"for": "totals"}'}])
+    assert installation.status()["errors"] == []
+    installation.turn(PROMISE, "c2", backing=[{"id": "j", "fires_at": "2031-01-01T12:00:00"}])
+    assert [oath["status"] for oath in installation.oaths()] == ["pending"] * 2
+    assert "backing.0.fires_at" in installation.status()["errors"][0]["message"]
+
+
+def test_an_event_that_leaves_out_the_agent_finds_its_conversation_also_after_a_restart(installation):
+    installation.start()
+    for conversation, agent in [("c1", "a1"), ("c2", "a1"), ("shared", "a1"), ("shared", "a2")]:
+        installation.turn(PROMISE, conversation, agent_id=agent)
+    installation.hook(
+        event="turn_start", conversation_id="c1", user_text="Never mind the totals, cancel that."
+    )
+    installation.turn("OK.", "c1")
+    installation.stop()
+    installation.start()
+    for conversation in ("c2", "shared"):
+        installation.hook(event="reset", conversation_id=conversation)
+    assert sorted((oath["conversation_id"], oath["status"]) for oath in installation.oaths()) == [
+        ("c1", "cancelled"),
+        ("c2", "cancelled"),
+        ("shared", "pending"),
+        ("shared", "pending"),
+    ]

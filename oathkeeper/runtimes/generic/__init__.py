@@ -2,22 +2,43 @@
 
 import json
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from oathkeeper.config import explain
 from oathkeeper.events import Event, Outcome, Refused
 from oathkeeper.model import Conversation, Route
-from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
+from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response, Runtime
 from oathkeeper.runtimes.generic import transcript
+from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.runtimes.setup import Check, Plan, shell_command
+
+DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic"}
 
 
 class Generic(Runtime):
     name = "generic"
     is_local = False
 
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._agents = Agents(host.store)
+
     def read(self, raw: RawEvent) -> list[Event]:
-        return [GenericEvent.model_validate(raw.payload).to_event(raw.id, raw.at)]
+        try:
+            event = GenericEvent.model_validate(raw.payload)
+        except ValidationError as error:
+            # Nobody reads a hook's errors at once, and a promise is worth more than its trimmings.
+            odd = {each["loc"][0] for each in error.errors() if each["loc"]} & DISPENSABLE
+            event = GenericEvent.model_validate(raw.payload | dict.fromkeys(map(str, odd)))
+            self.host.problems.report("event", f"Part of a generic event was ignored: {explain(error)}.")
+        return [self.translate(event, raw.id, raw.at)]
+
+    def translate(self, event: GenericEvent, stamp: str, at: datetime) -> Event:
+        return event.model_copy(update={"agent_id": self._agents.meant_by(event)}).to_event(stamp, at)
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         return Response(json.dumps({"continue": answer.prompt} if answer.prompt else {}))

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, Json, model_validator
 
 from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model import Backing, Key
@@ -34,7 +34,8 @@ class GenericBacking(_Input):
 
 class GenericToolCall(_Input):
     name: str
-    arguments: dict[str, Any] = {}
+    arguments: dict[str, Any] | Json[dict[str, Any]] = {}
+    """OpenAI's API gives them as a string of JSON."""
     succeeded: bool = True
 
 
@@ -64,7 +65,7 @@ class GenericEvent(_Input):
         if self.event == "reset":
             return Reset(key=key, at=at, id=stamp)
         if self.event == "turn_start":
-            return TurnStarted(key=key, at=at, id=stamp, wake_id=self.wake_id)
+            return TurnStarted(key=key, at=at, id=stamp, user_text=self.user_text or "", wake_id=self.wake_id)
         return TurnEnded(
             key=key,
             at=at,
