@@ -16,9 +16,16 @@ def main() -> None:
 
         run(arguments[1] if len(arguments) > 1 else "", *map(folders.get, _HOME_OPTIONS))
     else:
+        import gc
+
+        # Loading makes many objects and no garbage, and nothing need be collected at the exit.
+        gc.set_threshold(50_000)
         from oathkeeper.cli import cli
 
-        cli(prog_name="oathkeeper")
+        try:
+            cli(prog_name="oathkeeper")
+        finally:
+            gc.freeze()
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ class Event:
 class TurnStarted(Event):
     """The conversation is busy. If the prompt is one of our wakes, this is its receipt."""
 
+    turn_id: str | None = None
     user_text: str = ""
     wake_id: str | None = None
 

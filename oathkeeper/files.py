@@ -1,8 +1,14 @@
 """Private, crash-safe files."""
 
+import errno
 import os
 import tempfile
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+
+ABANDONED_DRAFT_SECONDS = 600
 
 
 def private_folder(path: Path) -> Path:
@@ -16,6 +22,19 @@ def private_folder(path: Path) -> Path:
 def open_privately(path: str, flags: int) -> int:
     """An `opener` for `open`."""
     return os.open(path, flags, 0o600)
+
+
+def is_about_one_file(error: OSError) -> bool:
+    """Whether reading it again would fail again, while its neighbours may be fine."""
+    return error.errno in (errno.EACCES, errno.EISDIR, errno.ELOOP, errno.EIO)
+
+
+def remove_abandoned(drafts: Iterable[Path]) -> None:
+    """Removes those that are too old to have a living writer."""
+    for draft in drafts:
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > ABANDONED_DRAFT_SECONDS:
+                draft.unlink()
 
 
 def stamp_of(path: Path | os.DirEntry[str]) -> tuple[int, ...] | None:

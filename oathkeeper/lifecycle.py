@@ -7,7 +7,7 @@
 An oath waits for its time (pending), then for its conversation (queued), then for the reply
 (delivering). A refused wake puts it back in the queue; a reply with no result starts the wait again.
 From any open status the agent may keep it unaided, the person may cancel it, and it may expire.
-The one way back from an ending is the second chance of an oath whose runtime was out of reach.
+Only `failed` has ways out: a second chance when its runtime is back, and the person's orders.
 """
 
 from datetime import datetime
@@ -22,7 +22,7 @@ TRANSITIONS: dict[Status, set[Status]] = {
     Status.PENDING: {Status.QUEUED, *_ENDINGS, *_REJECTIONS},
     Status.QUEUED: {Status.DELIVERING, Status.PENDING, Status.FAILED, *_ENDINGS},
     Status.DELIVERING: {Status.DELIVERED, Status.PENDING, Status.QUEUED, Status.FAILED, *_ENDINGS},
-    Status.FAILED: {Status.QUEUED},
+    Status.FAILED: {Status.QUEUED, Status.PENDING, Status.KEPT, Status.CANCELLED},
     Status.DELIVERED: set(),
     Status.KEPT: set(),
     Status.CANCELLED: set(),

@@ -132,7 +132,7 @@ class Step(Record):
 class Oath(Record):
     id: str
     promise: Promise
-    """The latest wording: restating an oath replaces it."""
+    """The latest wording: restating an oath replaces it, and "not yet" in reply to a wake does not."""
     status: Status = Status.PENDING
     created_at: AwareDatetime
     promised_at: AwareDatetime
@@ -198,6 +198,8 @@ class Wake(Record):
     next_at: AwareDatetime
     tries: int = 0
     """Sends that were refused or went unconfirmed."""
+    may_have_arrived: bool = False
+    """Some try went unconfirmed, so a reply may come in any phase."""
     answers_next: bool = False
     """Its turn is known to have begun, so the next turn end is its reply."""
 

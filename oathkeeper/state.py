@@ -12,7 +12,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 from pydantic import ValidationError
 
 from oathkeeper.errors import NewerFormat, StoreUnavailable
-from oathkeeper.files import open_privately, private_folder, stamp_of, write_atomically
+from oathkeeper.files import is_about_one_file, open_privately, private_folder, stamp_of, write_atomically
 from oathkeeper.model import Document, Entry, Key
 
 D = TypeVar("D", bound=Document)
@@ -170,7 +170,7 @@ class JsonStore:
 
     def faults(self) -> list[str]:
         damaged = [
-            f"A damaged state file was set aside as {path}; delete it once you have looked at it."
+            f"A damaged or unreadable state file was set aside as {path}; look at it, then delete it."
             for path in sorted((self._folder / "damaged").glob("*"))
         ]
         return damaged + [message for path, message in list(self._refused.items()) if path.exists()]
@@ -189,6 +189,10 @@ class JsonStore:
             return decode(kind, path.read_bytes(), path)
         except FileNotFoundError:
             return None
+        except OSError as error:
+            if is_about_one_file(error):
+                raise ValueError(error) from error
+            raise
         except NewerFormat as error:
             self._refused[path] = str(error)
             raise
@@ -220,8 +224,10 @@ class JsonStore:
 def _content(path: Path) -> bytes:
     try:
         return path.read_bytes()
-    except FileNotFoundError:
-        return b""
+    except OSError as error:
+        if isinstance(error, FileNotFoundError) or is_about_one_file(error):
+            return b""
+        raise
 
 
 @contextmanager

@@ -20,12 +20,12 @@ def oaths(home: Home, *, finished: bool) -> Listing:
     try:
         answer = client.ask(home, "list", finished=finished)
     except client.NoDaemon:
-        from oathkeeper.daemon.ledger import Ledger
+        from oathkeeper.daemon.reader import Reader
         from oathkeeper.views import oath_view
 
-        ledger = Ledger(home)
-        views = [oath_view(entry) for entry in ledger.entries(finished=finished)]
-        return Listing(views, ledger.store.faults(), ledger.settings.timezone)
+        reader = Reader(home)
+        views = [oath_view(entry) for entry in reader.entries(finished=finished)]
+        return Listing(views, reader.store.faults(), reader.settings.timezone)
     return Listing(answer["oaths"], answer["faults"], answer.get("timezone"))
 
 
@@ -33,11 +33,11 @@ def status(home: Home) -> dict[str, Any]:
     try:
         return dict(client.ask(home, "status"))
     except client.NoDaemon:
-        from oathkeeper.daemon.ledger import Ledger
+        from oathkeeper.daemon.reader import Reader
         from oathkeeper.daemon.status import status
         from oathkeeper.problems import Problems
 
-        report = status(Ledger(home), Problems(home.state_dir), running=False)
+        report = status(Reader(home), Problems(home.state_dir), running=False)
         if client.is_daemon_alive(home):
             report["warnings"].append(
                 "A daemon exists but does not answer: it is starting, stopping or stuck."

@@ -5,7 +5,6 @@ import os
 import re
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -16,7 +15,7 @@ from oathkeeper.config import explain
 from oathkeeper.daemon.keeper import Keeper
 from oathkeeper.errors import BadEvent, NewerFormat, StoreUnavailable
 from oathkeeper.events import TurnEnded
-from oathkeeper.files import private_folder
+from oathkeeper.files import is_about_one_file, private_folder, remove_abandoned
 from oathkeeper.model import Key
 from oathkeeper.runtimes.base import Answer, RawEvent, Response, Runtime
 from oathkeeper.text import parse_json
@@ -24,7 +23,6 @@ from oathkeeper.text import parse_json
 log = logging.getLogger(__name__)
 
 HOOK_WAIT_SECONDS = 5
-ABANDONED_DRAFT_SECONDS = 3600
 MAX_SET_ASIDE = 20
 
 _EVENT_NAME = re.compile(r"\d{20}-\w+")
@@ -72,10 +70,7 @@ class Inbox:
         for name, read in list(self._unanswered.items()):
             if read.expires < time.monotonic():
                 self._unanswered.pop(name, None)
-        for draft in (self._folder / name for name in self._names() if name.startswith(".")):
-            with suppress(OSError):
-                if time.time() - draft.stat().st_mtime > ABANDONED_DRAFT_SECONDS:
-                    draft.unlink()
+        remove_abandoned(self._folder / name for name in self._names() if name.startswith("."))
 
     def _names(self) -> list[str]:
         try:
@@ -90,6 +85,12 @@ class Inbox:
                 content = path.read_bytes()
             except FileNotFoundError:
                 return  # Another thread was first.
+            except OSError as error:
+                if not is_about_one_file(error):
+                    raise
+                kept = self._set_aside(name)
+                problems.report("turn", f"A turn could not be read ({error.strerror}); it is kept as {kept}.")
+                return
             try:
                 self._read(name, content)
             except StoreUnavailable:

@@ -22,7 +22,7 @@ from oathkeeper.daemon.logs import start_logging
 from oathkeeper.daemon.server import Server
 from oathkeeper.daemon.settings import LiveSettings
 from oathkeeper.errors import OathkeeperError, SettingsError, StoreUnavailable
-from oathkeeper.files import private_folder, stamp_of
+from oathkeeper.files import private_folder, remove_abandoned, stamp_of
 from oathkeeper.home import Home
 from oathkeeper.problems import Problems
 
@@ -87,6 +87,7 @@ class Daemon:
             )
             threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
             log.info("oathkeeper %s started as process %d", oathkeeper.__version__, os.getpid())
+            remove_abandoned(self._keeper.home.state_dir.glob("*/.*.tmp"))
             while server.is_reachable():
                 self._sweep()
                 if self._ending.wait(SWEEP_SECONDS):

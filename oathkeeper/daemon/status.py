@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 from typing import Any
 
 from oathkeeper import __version__
-from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.daemon.reader import Reader
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.model import Conversation, Status
 from oathkeeper.problems import Problem, Problems
 
 
-def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, Any]:
+def status(reader: Reader, problems: Problems, *, running: bool) -> dict[str, Any]:
     """Never fails: a store or settings that cannot be used are among the errors."""
     errors = problems.current()
     warnings: list[str] = []
@@ -21,14 +21,14 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
     heard: dict[str, datetime] = {}
     paused, store_works = False, True
     try:
-        warnings = ledger.settings.warnings()
-        paused = ledger.paused
-        for conversation in ledger.store.all(Conversation):
+        warnings = reader.settings.warnings()
+        paused = reader.paused
+        for conversation in reader.store.all(Conversation):
             counts.update(oath.status for oath in conversation.oaths)
             if at := conversation.heard_at:
                 heard[conversation.key.runtime] = max(at, heard.get(conversation.key.runtime, at))
-        counts.update(entry.oath.status for entry in ledger.store.rejected())
-        faults = ledger.store.faults()
+        counts.update(entry.oath.status for entry in reader.store.rejected())
+        faults = reader.store.faults()
     except OathkeeperError as error:
         faults, store_works = [str(error)], False
     known = {each["message"] for each in errors}
@@ -44,6 +44,6 @@ def status(ledger: Ledger, problems: Problems, *, running: bool) -> dict[str, An
         "last_heard_at": {runtime: at.isoformat() for runtime, at in heard.items()},
         "warnings": warnings,
         "errors": errors,
-        "config_file": str(ledger.home.config_file),
-        "state_dir": str(ledger.home.state_dir),
+        "config_file": str(reader.home.config_file),
+        "state_dir": str(reader.home.state_dir),
     }

@@ -25,6 +25,7 @@ from oathkeeper.dashboard.cards import Card, CommitmentCard, OathCard, commitmen
 from oathkeeper.dashboard.feed import Feed, Snapshot
 from oathkeeper.dashboard.screens import Purge, Reader, Snooze
 from oathkeeper.errors import OathkeeperError
+from oathkeeper.model import Status
 from oathkeeper.text import one_line
 
 T = TypeVar("T")
@@ -224,7 +225,7 @@ class Dashboard(App[None]):
         if isinstance(card, CommitmentCard):
             self._say(f"That key is for oaths; `oathkeeper done {card.item.id}` completes this.", "yellow")
         elif isinstance(card, OathCard):
-            if card.status.is_open:
+            if card.status.is_open or card.status == Status.FAILED:
                 return card
             self._say("That oath has ended already.", "yellow")
         return None

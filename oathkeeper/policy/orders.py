@@ -11,12 +11,12 @@ from oathkeeper.policy.timing import Due
 
 
 def cancel(oath: Oath, moment: Moment) -> None:
-    _require_open(oath)
+    _take_over(oath)
     lifecycle.move(oath, Status.CANCELLED, moment.now, "cancelled by the person")
 
 
 def mark_kept(oath: Oath, moment: Moment) -> None:
-    _require_open(oath)
+    _take_over(oath)
     lifecycle.move(oath, Status.KEPT, moment.now, "marked done by the person")
 
 
@@ -33,7 +33,7 @@ def snooze(oath: Oath, until: datetime, moment: Moment) -> None:
 
 
 def _reschedule(oath: Oath, due: Due, moment: Moment, cause: str) -> None:
-    _require_open(oath)
+    _take_over(oath)
     if oath.status == Status.DELIVERING:
         raise OathkeeperError(f"A wake for oath {oath.id} is already out; wait for its reply, or cancel it.")
     gap, oath.judge_by = oath.gap_seconds, None
@@ -41,6 +41,9 @@ def _reschedule(oath: Oath, due: Due, moment: Moment, cause: str) -> None:
     oath.gap_seconds = gap  # Rechecks go on at the pace of the work, not of this order.
 
 
-def _require_open(oath: Oath) -> None:
-    if not oath.status.is_open:
+def _take_over(oath: Oath) -> None:
+    """A failed oath is still owed. The person's order takes the place of its second chance."""
+    if oath.status == Status.FAILED:
+        oath.second_chance = False
+    elif not oath.status.is_open:
         raise OathkeeperError(f"Oath {oath.id} is already {oath.status}; `oathkeeper list` shows open ones.")

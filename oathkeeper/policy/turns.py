@@ -1,5 +1,6 @@
 """What each event from a runtime does to its conversation."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -37,6 +38,8 @@ def apply(conversation: Conversation, event: Event, moment: Moment) -> None:
     conversation.heard_at = event.at
     if isinstance(event, TurnEnded) and event.turn_id and not _is_first(conversation, "turn", event.turn_id):
         return
+    if isinstance(event, TurnStarted) and digest("turn", event.turn_id) in conversation.seen:
+        return  # That turn has ended, and no second end would lift the busy mark.
     _note_identity(conversation, event)
     conversation.look_at = None
     wakes.offer_again(conversation, moment)  # First, so that this very turn can settle what had failed.
@@ -99,8 +102,8 @@ def _turn_ended(conversation: Conversation, turn: TurnEnded, moment: Moment) -> 
     conversation.busy_until, conversation.request = None, ""
     conversation.backing = backing.track(conversation.backing, turn, moment.settings)
     turn = replace(turn, backing=conversation.backing)
-    named = wakes.wake_named(turn)
-    if not (named and digest("reply", named) in conversation.seen):
+    # A reply may be heard twice: by the wake's sender, and as a turn end.
+    if digest("reply", wakes.wake_named(turn), turn.text.strip()) not in conversation.seen:
         _read(conversation, turn, moment)
     if turn.can_continue and any(o.due_at and o.due_at < turn.at for o in conversation.open_oaths):
         conversation.look_at = turn.at + HOOK_FIRST
@@ -116,9 +119,9 @@ def _reset(conversation: Conversation, event: Reset) -> None:
 def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
     """Settles the open oaths by what the agent said, and makes oaths of its other promises."""
     wake = conversation.wake if conversation.wake and _answers(turn, conversation.wake) else None
-    marked = bool(wake or wakes.wake_named(turn)) or PROMPT_MARKER in turn.text or REPLY_MARKER in turn.text
+    marked = bool(wake or wakes.wake_named(turn)) or _bears(turn, PROMPT_MARKER) or _bears(turn, REPLY_MARKER)
     if wake:
-        _is_first(conversation, "reply", wake.id)
+        _is_first(conversation, "reply", wake.id, turn.text.strip())
         wakes.accept(conversation, moment)
     if turn.interrupted:
         if wake:
@@ -134,13 +137,13 @@ def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
     promises = [promise for promise in found.promises if promise.score > settings.ngram_threshold]
 
     earlier = _last_woken(conversation, wakes.wake_named(turn)) if marked and not wake else []
-    woken = conversation.woken_oaths if wake else [oath for oath in earlier if _takes_late_reply(oath)]
+    woken = conversation.woken_oaths if wake else [oath for oath in earlier if _takes_late_reply(oath, turn)]
     others = [oath for oath in conversation.open_oaths if all(oath is not each for each in woken)]
     settlements = settle_reply(woken, turn.text, promises) if woken else []
     # For the other oaths, a wake is a question about something else.
     asked = " ".join(oath.promise.text for oath in woken or earlier)
     aside = replace(turn, user_text=asked, wake_id=wake.id if wake else "earlier") if marked else turn
-    for settlement in _in_own_words(settlements):
+    for settlement in settlements:
         _settle_woken(conversation, settlement, turn, moment)
     if wake:
         conversation.wake = None
@@ -165,7 +168,17 @@ def _read(conversation: Conversation, turn: TurnEnded, moment: Moment) -> None:
 def _answers(turn: TurnEnded, wake: Wake) -> bool:
     if named := wakes.wake_named(turn):
         return named == wake.id
-    return wake.answers_next or (REPLY_MARKER in turn.text and wake.phase != Phase.WAITING)
+    is_out = wake.phase != Phase.WAITING or wake.may_have_arrived
+    return wake.answers_next or (is_out and _bears(turn, REPLY_MARKER))
+
+
+def _bears(turn: TurnEnded, marker: str) -> bool:
+    """Inside a line of an answer to a person, a marker is only being talked about."""
+    if marker not in turn.text:
+        return False
+    heads_a_line = re.search(rf"^\W{{0,20}}{re.escape(marker)}", turn.text, re.MULTILINE)
+    is_asked = turn.user_text and not turn.automatic and PROMPT_MARKER not in turn.user_text[:20]
+    return bool(heads_a_line) or not is_asked
 
 
 def _untaken(promises: list[Promise], settlements: list[Settlement]) -> list[Promise]:
@@ -195,8 +208,10 @@ def _last_woken(conversation: Conversation, wake_id: str | None) -> list[Oath]:
     return list({oath.id: oath for at, oath in sent if at == latest}.values())
 
 
-def _takes_late_reply(oath: Oath) -> bool:
-    return oath.status in (Status.PENDING, Status.QUEUED) and oath.wakes > 0
+def _takes_late_reply(oath: Oath, turn: TurnEnded) -> bool:
+    """A reply that names a wake shows that it arrived, though no try was confirmed."""
+    has_arrived = oath.wakes > 0 or wakes.wake_named(turn) is not None
+    return has_arrived and oath.status in (Status.PENDING, Status.QUEUED)
 
 
 def _parent(candidates: list[Oath]) -> Oath | None:
@@ -213,8 +228,10 @@ def _settle_woken(
         ending = Status.DELIVERED if oath.status == Status.DELIVERING else Status.KEPT
         oaths.close(oath, ending, turn.at, settlement.reason, turn.text)
         return
+    if oath.status == Status.PENDING and not (promise and promise.due_at):
+        return  # Its recheck is set already.
     if promise:
-        oaths.reword(oath, promise, turn)
+        # Its words stay: "I'll look again" would not tell the next wake what is owed.
         oath.backing = backing.renewed(oath.backing, promise, conversation.backing, turn)
     due = timing.recheck_due(oath, promise, turn.at, moment.settings)
     oaths.set_due(oath, due, turn.at, f"woken, and gave no result: {settlement.reason}")

@@ -24,8 +24,10 @@ _WAKE_ID = re.compile(r"\bwake_[0-9a-f]{20}\b")
 
 def wake_named(event: TurnStarted | TurnEnded) -> str | None:
     """The wake that began this turn, if the runtime says so or the turn's prompt is one of ours."""
-    found = PROMPT_MARKER in event.user_text and _WAKE_ID.search(event.user_text)
-    return event.wake_id or (found.group() if found else None)
+    found = _WAKE_ID.search(event.wake_id or "") or (
+        PROMPT_MARKER in event.user_text and _WAKE_ID.search(event.user_text)
+    )
+    return found.group() if found else None
 
 
 def next_wake_at(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> datetime | None:
@@ -125,9 +127,7 @@ def unconfirmed(conversation: Conversation, moment: Moment, reason: str) -> None
     if wake.tries > retry.retries + 1:
         fail(conversation, moment, reason, for_now=True)
         return
-    wake.phase, wake.next_at = Phase.UNSURE, moment.now + timedelta(seconds=retry.backoff_seconds)
-    for oath in conversation.woken_oaths:
-        lifecycle.note(oath, moment.now, reason)
+    _doubt(conversation, moment, moment.now + timedelta(seconds=retry.backoff_seconds), reason)
 
 
 def no_receipt(conversation: Conversation, moment: Moment) -> None:
@@ -160,9 +160,7 @@ def offer_again(conversation: Conversation, moment: Moment) -> None:
 def sender_died(conversation: Conversation, moment: Moment) -> None:
     wake = conversation.wake
     if wake and wake.phase == Phase.SENDING:
-        wake.phase, wake.next_at = Phase.UNSURE, moment.now
-        for oath in conversation.woken_oaths:
-            lifecycle.note(oath, moment.now, "the daemon stopped while sending the wake")
+        _doubt(conversation, moment, moment.now, "the daemon stopped while sending the wake")
 
 
 def found_busy(conversation: Conversation, moment: Moment) -> None:
@@ -196,6 +194,14 @@ def _new_wake(conversation: Conversation, route: Route, moment: Moment) -> Wake:
     ids = [oath.id for oath in together]
     key = key or "wake_" + digest(ids, [oath.wakes for oath in together], moment.now, length=20)
     return Wake(id=key, oath_ids=ids, route=route, next_at=moment.now)
+
+
+def _doubt(conversation: Conversation, moment: Moment, look_at: datetime, reason: str) -> None:
+    wake = conversation.wake
+    assert wake
+    wake.phase, wake.next_at, wake.may_have_arrived = Phase.UNSURE, look_at, True
+    for oath in conversation.woken_oaths:
+        lifecycle.note(oath, moment.now, reason)
 
 
 def _requeue(conversation: Conversation, moment: Moment, reason: str) -> None:

@@ -81,7 +81,8 @@ def drop(text: str, place: Place) -> str:
         parent = parent.children[name]
     node = parent.children[place[-1]]
     start = len(text[: node.key_start].rstrip())
-    if "//" in text[:start].rpartition("\n")[2] and not re.match(r",?\r?\n", text[node.end :]):
+    line = _STRING.sub("", text[:start].rpartition("\n")[2])
+    if "//" in line and not re.match(r",?\r?\n", text[node.end :]):
         start = node.key_start  # What follows must not end up inside a comment.
     before = [each.comma for each in parent.children.values() if each.comma and each.comma < node.start]
     if node.comma is not None:

@@ -1,6 +1,7 @@
 """The daemon as a process, and what it does about bad settings and bad files."""
 
 import json
+import os
 import shutil
 import signal
 import socket
@@ -130,3 +131,19 @@ def test_a_typo_in_the_settings_does_not_take_the_brakes_off_a_running_daemon(in
     installation.run("pause")
     installation.run("cancel", installation.oaths()[0]["id"])
     assert (installation.status()["paused"], installation.oaths()[0]["status"]) == (True, "cancelled")
+
+
+def test_an_event_that_cannot_be_read_holds_up_no_later_one(installation):
+    (installation.folder / channel.INBOX / f"{1:020}-a").mkdir(parents=True)
+    installation.start()
+    installation.turn(PROMISE)
+    assert len(installation.oaths()) == 1 and "could not be read" in errors(installation)
+
+
+def test_what_a_killed_writer_left_half_written_is_removed(installation):
+    draft = installation.folder / "conversations" / ".left.tmp"
+    draft.parent.mkdir(parents=True)
+    draft.touch()
+    os.utime(draft, (0, 0))
+    installation.start()
+    assert wait_for(lambda: not draft.exists())

@@ -65,7 +65,10 @@ class GenericEvent(_Input):
         if self.event == "reset":
             return Reset(key=key, at=at, id=stamp)
         if self.event == "turn_start":
-            return TurnStarted(key=key, at=at, id=stamp, user_text=self.user_text or "", wake_id=self.wake_id)
+            asked = self.user_text or ""
+            return TurnStarted(
+                key=key, at=at, id=stamp, turn_id=self.turn_id, user_text=asked, wake_id=self.wake_id
+            )
         return TurnEnded(
             key=key,
             at=at,

@@ -3,7 +3,17 @@
 import pytest
 
 from oathkeeper.deliver.prompt import wake_prompt
-from oathkeeper.events import Accepted, Refused, Replied, ToolCall, Unanswered, Undeliverable
+from oathkeeper.events import (
+    Accepted,
+    Refused,
+    Replied,
+    ToolCall,
+    TurnStarted,
+    Unanswered,
+    Unconfirmed,
+    Undeliverable,
+)
+from oathkeeper.policy import orders
 from tests.support.world import World
 
 
@@ -177,3 +187,88 @@ def test_an_oath_that_failed_for_want_of_its_runtime_is_offered_again_if_still_o
     world.wait(hours=1)
     assert (world.oath.status, len(world.sent)) == (ending, tries)
     assert len({sent.id for sent in world.sent}) == 1
+
+
+@pytest.mark.parametrize(("seconds", "named", "ending"), [(20, False, "delivered"), (3600, True, "kept")])
+def test_a_reply_to_a_wake_that_timed_out_stops_the_retries(seconds, named, ending):
+    world = World()
+    answers = iter([Unconfirmed("timed out")])
+    world.answer = lambda: next(answers, Refused("409"))
+    world.turn("I'll check the ledger in 1 minute.")
+    world.wait(seconds=60 + seconds)
+    tries = len(world.sent)
+    world.turn("[Oath Delivered] It balances.", wake_id=world.sent[0].id if named else None)
+    world.wait(days=1)
+    assert (world.oath.status, len(world.sent)) == (ending, tries)
+
+
+@pytest.mark.parametrize("first", ["", "On it."])
+def test_the_answer_that_follows_a_bare_acknowledgement_settles_the_oath(first):
+    world = World()
+    world.answer = Replied(first)
+    world.turn("I'll check the ledger in 1 minute.")
+    world.wait(seconds=70)
+    world.turn("It balances.", wake_id=world.sent[0].id)
+    world.wait(days=1)
+    assert (world.oath.result, len(world.sent)) == ("It balances.", 1)
+
+
+def test_a_reply_that_is_heard_twice_sets_one_recheck():
+    world = World()
+    world.answer = Replied("Still running.")
+    world.turn("I'll check the import in 1 minute.")
+    world.wait(seconds=61)
+    world.turn("Let me look. Still running.", wake_id=world.sent[0].id)
+    world.wait(minutes=3)
+    assert world.woken_at == [1, 3]
+
+
+def test_not_yet_leaves_the_words_that_say_what_is_owed():
+    world = World()
+    world.answer = Replied("[Oath Delivered] Not yet. I'll look again in 7 minutes.")
+    world.turn("I'll send the freight quote in 1 minute.")
+    world.wait(minutes=9)
+    assert world.woken_at == [1, 8]
+    assert "freight quote" in world.sent[1].prompt
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "oaths"),
+    [
+        ("Lines that say [Oath Keeper] are automatic.", {"user": "What is that?"}, 1),
+        ("I begin with [Oath Delivered] when woken.", {"user": "What is that?"}, 1),
+        ("Started.", {"wake_id": "none"}, 1),
+        ("**[Oath Delivered]** Started.", {"user": "What is that?"}, 0),
+        ("Sure. [Oath Delivered] Started.", {}, 0),
+    ],
+)
+def test_only_a_real_marker_keeps_a_promise_from_a_fresh_budget(text, fields, oaths):
+    world = World()
+    world.turn(f"{text} I'll check the build in 5 minutes.", **fields)
+    assert len(world.oaths) == oaths
+
+
+def test_a_turn_start_that_is_reported_again_after_its_end_holds_no_wake_up():
+    world = World()
+    for _ in range(2):
+        world.event(TurnStarted, turn_id="t1")
+        world.turn("I'll check the ledger in 1 minute.", turn_id="t1")
+    world.wait(hours=1)
+    assert world.woken_at == [1]
+
+
+@pytest.mark.parametrize(("order", "ending"), [("cancel", "cancelled"), ("deliver", "delivered")])
+def test_the_person_can_drop_or_retry_an_oath_that_failed(order, ending):
+    world = World()
+    world.answer = Refused("503")
+    world.turn("I'll check the ledger in 1 minute.")
+    world.wait(hours=1)
+    world.answer = Replied("It balances.")
+    with world.edit() as moment:
+        if order == "cancel":
+            orders.cancel(world.oath, moment)
+        else:
+            orders.deliver(world.conversation, world.oath, moment)
+    world.wait(minutes=1)
+    world.turn("Hi.", "Hello")
+    assert world.oath.status == ending

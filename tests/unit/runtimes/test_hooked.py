@@ -287,6 +287,7 @@ def test_words_sent_through_a_messaging_tool_are_scanned_once(chat, failed, oath
         ("unknown command", 2**22 + 1, True, Presence.CLOSED),
         ("unknown command", None, False, Presence.PASSIVE),
     ],
+    ids=lambda value: "living" if value == os.getpid() else None,  # Each worker must see the same ids.
 )
 def test_presence_beside_a_background_task(chat, listed, pid, in_turn, presence):
     chat.program(f"echo '{json.dumps(listed)}'")
