@@ -29,12 +29,12 @@ def is_about_one_file(error: OSError) -> bool:
     return error.errno in (errno.EACCES, errno.EISDIR, errno.ELOOP, errno.EIO)
 
 
-def remove_abandoned(drafts: Iterable[Path]) -> None:
-    """Removes those that are too old to have a living writer."""
-    for draft in drafts:
+def remove_abandoned(files: Iterable[Path], after_seconds: float = ABANDONED_DRAFT_SECONDS) -> None:
+    """Removes those that are too old for whoever made them to be alive."""
+    for file in files:
         with suppress(OSError):
-            if time.time() - draft.stat().st_mtime > ABANDONED_DRAFT_SECONDS:
-                draft.unlink()
+            if time.time() - file.stat().st_mtime > after_seconds:
+                file.unlink()
 
 
 def stamp_of(path: Path | os.DirEntry[str]) -> tuple[int, ...] | None:

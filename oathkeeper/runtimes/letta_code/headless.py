@@ -6,13 +6,12 @@ import os
 import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from oathkeeper.events import Deferred, Outcome, Refused, Replied, Unanswered, Undeliverable
-from oathkeeper.files import private_folder
+from oathkeeper.files import private_folder, remove_abandoned
 from oathkeeper.model import Key, Route
 from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.runtimes.base import Delivery
@@ -85,7 +84,7 @@ def wake(delivery: Delivery, launch: Launch, env: Mapping[str, str], folder: Pat
     variables = {name: value for name, value in env.items() if name not in SESSION_VARIABLES}
     # A wake must not become the conversation that the person's next `letta` reopens.
     variables |= {"OATHKEEPER_WAKE": delivery.wake.id, "LETTA_DISABLE_SESSION_PERSIST": "1"}
-    _remove_stale(private_folder(folder))
+    remove_abandoned(private_folder(folder).iterdir(), STALE_SECONDS)
     path = folder / delivery.wake.id
     path.touch(0o600)
     with path.open("w+b") as output, tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as prompt:
@@ -147,11 +146,3 @@ def _result(path: Path) -> Outcome | None:
         text = str(result["result"] or "")
         return Unanswered(f"its turn failed: {text}") if result.get("is_error") else Replied(text)
     return None
-
-
-def _remove_stale(folder: Path) -> None:
-    """What wakes left behind that outlived their daemon."""
-    for path in folder.iterdir():
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > STALE_SECONDS:
-                path.unlink()

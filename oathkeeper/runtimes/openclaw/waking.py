@@ -23,7 +23,7 @@ from oathkeeper.events import (
     Unconfirmed,
     Undeliverable,
 )
-from oathkeeper.files import write_atomically
+from oathkeeper.files import remove_abandoned, write_atomically
 from oathkeeper.runtimes import programs
 from oathkeeper.runtimes.base import Delivery, Host
 from oathkeeper.runtimes.json5_text import get
@@ -56,7 +56,7 @@ def wake(host: Host, delivery: Delivery, address: Address, launch: dict[str, Any
     ticket = _ticket(host, delivery)
     route = address.model_dump(by_alias=True, exclude_none=True)
     write_atomically(ticket, json.dumps({"issuedAt": launch["now"], "route": route}).encode())
-    _remove_stale(ticket.parent)
+    remove_abandoned(ticket.parent.iterdir(), STALE_SECONDS)
     # A key that a restarted gateway has seen before puts an error in the chat, so each try has its own.
     run_id = f"{delivery.wake.id}-{secrets.token_hex(4)}"
     # Our own may be those of another gateway.
@@ -131,10 +131,3 @@ def _claimant(host: Host, delivery: Delivery) -> str | None:
     with suppress(FileNotFoundError):
         return _ticket(host, delivery).with_suffix(".began").read_text() or None
     return None
-
-
-def _remove_stale(folder: Path) -> None:
-    for path in folder.iterdir():
-        with suppress(OSError):
-            if time.time() - path.stat().st_mtime > STALE_SECONDS:
-                path.unlink()
