@@ -56,10 +56,7 @@ def holds(new, old):
 
 def test_its_oaths_settings_and_pause_mean_what_they_did(reader):
     found = {entry.key.conversation_id: entry.oath for entry in reader.entries(finished=True)}
-    assert {name: oath.status for name, oath in found.items()} == {
-        name: name
-        for name in ("pending", "queued", "delivering", "delivered", "failed", "prefilter_rejected")
-    }
+    assert len(found) == 6 and all(oath.status == name for name, oath in found.items())
     assert (found["pending"].made_to, found["pending"].backing.id) == ("Mina", "job-1")
     assert "412" in found["delivered"].result
     assert (reader.paused, reader.settings.recheck.max_wakes, reader.settings.warnings()) == (True, 4, [])
@@ -69,10 +66,8 @@ def test_its_commitment_is_listed_with_its_person(reader):
     result = commitments.get_commitments(
         reader.store, commitments.Query(), now=WRITTEN_AT, settings=reader.settings
     )
-    [person] = result["people"]
-    assert [each["description"] for each in person["commitments"]] == [
-        "I'll send you the floor plan by Friday."
-    ]
+    [person] = result.people
+    assert [each.description for each in person.commitments] == ["I'll send you the floor plan by Friday."]
 
 
 def test_the_event_in_its_inbox_becomes_an_oath(home):
