@@ -24,6 +24,7 @@ _PACKAGING = re.compile(
     r"|Background command|\(exit code \d+\)"
 )
 _MARKER = re.compile(re.escape(REPLY_MARKER), re.IGNORECASE)
+_OUTCOMES = terms("passed succeeded green")
 
 
 class Says(Enum):
@@ -32,6 +33,10 @@ class Says(Enum):
     REPORT = auto()
     """Gives a finding, without saying that anything ended."""
     FACT = auto()
+    TROUBLE = auto()
+    """The agent, or its runtime, could not answer."""
+    COURTESY = auto()
+    """ "OK", "Sorry, one moment", "Checking the logs"."""
     NOTHING = auto()
     """A question, a plan or a supposition."""
 
@@ -56,6 +61,10 @@ class Statement:
         return terms(self.text[: self._reading[1]])
 
     @property
+    def is_assertion(self) -> bool:
+        return self.says in (Says.ENDED, Says.REPORT, Says.FACT)
+
+    @property
     def has_value(self) -> bool:
         return bool(words.VALUE.search(self.text))
 
@@ -73,13 +82,20 @@ def is_silence(text: str) -> bool:
     return bool(token or words.RUNTIME_ERROR.match(said))
 
 
-def is_acknowledgement(text: str) -> bool:
-    """ "On it", "Sorry, one moment": words that answer nothing."""
-    said = plain(unmarked(text))
-    if len(said) > 200:
-        return False
-    rest, found = words.ACKNOWLEDGEMENT.subn("", said)
-    return found > 0 and not re.search(r"\w", re.sub(r"\bok(?:ay)?\b|好的", "", rest))
+def excuse(said: list[Statement], named: Terms) -> Statement | None:
+    """The error or apology that stands in place of an answer about `named`.
+
+    What follows one explains it ("The connection failed"), unless it gives the result after all.
+    """
+    opening = next((each for each in said if each.says is not Says.COURTESY), None)
+    if opening is None or opening.says is not Says.TROUBLE:
+        return None
+    is_answered = any(
+        (each.says is Says.ENDED and (each.topic & named or not each.terms - _OUTCOMES))
+        or (each.says is Says.REPORT and each.has_value and each.terms & named)
+        for each in said
+    )
+    return None if is_answered else opening
 
 
 def clauses(text: str) -> list[str]:
@@ -115,11 +131,18 @@ def gist(prompt: str) -> str:
 
 
 def _classify(said: str) -> tuple[Says, int]:
-    if said.endswith(("?", "？")) or words.FOR_THE_PERSON.search(said):
-        return Says.NOTHING, len(said)
-    unsteady = words.STEADY.sub(lambda steady: " " * len(steady[0]), said)
+    if words.TROUBLE.match(said):
+        return Says.TROUBLE, 0
     if words.UNDER_WAY_WORD.fullmatch(said):
         return Says.UNDER_WAY, 0
+    if _is_courtesy(said):
+        return Says.COURTESY, 0
+    # "It passed, shall I merge?" and "It is ready for you" say something before they turn to the person.
+    if said.endswith(("?", "？")):
+        return _ended_before(said, max(said.rfind(","), said.rfind("，"), 0))
+    if turning := words.FOR_THE_PERSON.search(said):
+        return _ended_before(said, turning.start())
+    unsteady = words.STEADY.sub(lambda steady: " " * len(steady[0]), said)
     if cue := words.UNDER_WAY.search(unsteady) or _part_done(said):
         return Says.UNDER_WAY, cue.start()
     # "It passed, and I'll merge when you like" has ended; "When it has passed, I'll merge" has not.
@@ -133,6 +156,20 @@ def _classify(said: str) -> tuple[Says, int]:
         return Says.REPORT, cue.start()
     is_aside = unreal is not None and unreal[0] in ("until", "when", "if") and len(real.split()) > 3
     return (Says.NOTHING if unreal and not is_aside else Says.FACT), len(said)
+
+
+def _is_courtesy(said: str) -> bool:
+    if len(said) > 100:
+        return False
+    is_looking = words.LOOKING.fullmatch(said) and not (
+        words.ENDED.search(said) or words.OBSERVED.search(said)
+    )
+    return bool(is_looking) or not re.search(r"[\w✅❌✔✓]", words.ACKNOWLEDGEMENT.sub("", said))
+
+
+def _ended_before(said: str, end: int) -> tuple[Says, int]:
+    reading = _classify(said[:end].rstrip("?？")) if end else None
+    return reading if reading and reading[0] in (Says.ENDED, Says.REPORT) else (Says.NOTHING, len(said))
 
 
 def _part_done(said: str) -> re.Match[str] | None:

@@ -113,7 +113,7 @@ STEADY = _any(
 RUNNING = _any(
     r"still \w+ing|running|waiting|awaiting|holding|standing by|in progress|under ?way|queued|kicked off"
     r"|re-?(?:running|started|triggered|launched|trying)|not (?:\w+ )?yet",
-    "还在|正在|仍在|等待|重新",
+    "还在|正在|仍在|等待|重新|暂无|还没|尚未",
 )
 """The part of `UNDER_WAY` that cannot be a report's list of what is left to do."""
 PART_DONE = re.compile(
@@ -193,13 +193,19 @@ COMING_BACK = _any(
 )
 """Opens a message that picks up an earlier thread."""
 NOTIFICATION = _any(r"task-notification|subagent_notification|completed?|finished|exited|failed", "完成|结束")
-PREAMBLE = _any(
-    r"keeping (?:my|the|that) promise|i promised|as promised|following up"
-    r"|checking (?:in|back)|sorry|apologies"
-    r"|^i (?:just )?(?:checked|looked|rechecked)[^:,]*$",
-    "抱歉",
+PREAMBLE = re.compile(
+    r"(?im)(?:^|(?<=[.!。] ))[^\w\n]*(?:(?:i'm |i am |this is me )?keeping (?:my|the|that|this)\b"
+    r"|(?:earlier,? )?i (?:had )?(?:promised|said i(?:'d| would))|you asked me|(?:the "
+    r"|my )?promise\b(?: kept:|:)?"
+    r"|(?:i'm )?(?:following up|checking (?:in|back))|regarding|as promised(?=[,:])|as promised$"
+    r"|我(?:之前|刚才)?(?:答应|承诺|说过)|(?:兑现|履行)|关于)"
+    r"(?:[^.,:;(\n—。，：]|\.(?=\w)){0,200}[.,:;—。，：]?"
 )
-"""How a woken agent introduces its reply."""
+"""How a woken agent says which promise it is keeping."""
+LOOKED = re.compile(r"i (?:just )?(?:checked|looked|rechecked)(?:(?! and )[^:,])*")
+"""The whole of a clause that leaves out what it saw."""
+STALLING = _any(r"i'll|i will|let me|going to|about to|soon|shortly|\w+\?", "我会|？")
+"""Tells a plan or a question from advice, such as "You should take the 8:10"."""
 DENIAL = re.compile(r"(?:no|nope|not really|afraid not)\s*(?:[,.!]|$)|没有?[，。]|还没")
 ASSENT = re.compile(r"(?:yes|yep|yeah|it (?:is|did|has))\b|是的|对")
 WHOLE = _any("all|both|everything|every|each|final|last|consolidated|combined", "全部|所有|都|最后")
@@ -216,14 +222,69 @@ DEADLINE = _any("by|within|before|no later than|end of", "之?前|之?内")
 AGAIN = _any(r"again|re-?check|another look|once more", "再")
 ACKNOWLEDGEMENT = _any(
     r"""
-    noted|understood|acknowledged|got it|on it|will do|sure(?: thing)?|sorry|apologies|thanks?(?: you)?
-    for the (?:reminder|nudge|delay|wait)|(?:one|just a) (?:moment|sec(?:ond)?|minute)|hang on|hold on
-    stand by
-    (?:let me|i'll|i will) (?:check|look|see|take a look)|checking|looking(?: into)?|pending|running|it|that
-    now
+    ok(?:ay)?|k|alright|all right|noted|understood|acknowledged|ack|got it|on it|will do|sure(?: thing)?|roger
+    of course|certainly|no problem|you're (?:right|welcome)|received|reminder|hi|hello|hey|hmm+|oops|my bad
+    (?:so |very |really )?sorry|(?:my )?apologies|apologi[sz]e|thanks?(?: you)?|i forgot|i'm here
+    (?:for|about) (?:the|that|any|your|my|this)(?: \w+)?|for (?:reminding me|waiting)|bear with me|please
+    (?:one|just a|give me a) (?:moment|sec(?:ond)?|minute)|hang (?:on|tight)|hold on|stand by|wait|stay tuned
+    (?:let me|i'll|i will) (?:check|look|see|take a look)|checking|looking(?: into)?|(?:taking|having) a look
+    thinking|loading|processing|investigating|pending|running|i'm|i am|i|on|it|that|this|(?:right )?now|again
     """,
-    "收到|明白|稍等|抱歉|我[来去]?[看查][看查一]下?|马上",
+    "好的|^好|嗯+|收到|明白了?|知道了|了解|没问题|请?稍[等候](?:一下|片刻)?|很?抱歉|对不起|不好意思|谢谢(?:提醒)?"
+    "|让?我(?:这就|马上)?[来去]?[看查][看查一]下?|马上",
 )
+"""A clause made of nothing but these answers nothing."""
+LOOKING = re.compile(
+    r"\W*(?:(?:ok(?:ay)?|sure|sorry),? )?(?:i'm |i am |now |just )*"
+    r"(?:(?:re-?)?checking|looking (?:at|into|up)|fetching|pulling up|investigating|querying) [^:,\d]*"
+)
+"""The whole of a clause that only says what the agent is about to read."""
+_PLUMBING = (
+    r"(?:an?|the|your|our|all|this|api|llm|ai|models?|providers?|upstream|gateway|server|service|http|network"
+    r"|internal|unexpected|unknown|request|stream|session|connection|authentication|auth"
+    r"|oauth|token|tool|call"
+    r"|claude|openai|anthropic|gemini|codex|error|exception|code|status|fatal|failed|with|is|are|was|has|been"
+    r"|currently|temporarily|type|message|maximum|max|daily|weekly|hour|\d+)"
+)
+TROUBLE = re.compile(
+    r"\W*(?:(?:i'm |i am |so |very )*(?:sorry|apologies|i apologi[sz]e|oops|unfortunately"
+    r"|i'm afraid|hmm)\W+)*(?:"
+    # The agent could not look.
+    r"(?:i|we)(?:'ve| have|'m| am)? (?:just )?(?:encountered|hit|ran into|run into|got"
+    r"|had|having|experienc\w+)"
+    r" (?:an? |some |my |the )?(?:\w+ ){0,2}(?:error|problem|issue|snag|trouble|difficult\w+|limit)s?\b"
+    r"|(?:(?:i|we)(?:'m| am| was)? )?(?:still |currently )?"
+    r"(?:can't|cannot|can not|couldn't|could not|unable to|(?:not|wasn't) able to|failed to) (?:\w+ly )?"
+    r"(?:access|reach|check|connect|retrieve|fetch|see|tell|verify|determine|confirm|look|view|load|respond"
+    r"|answer|help|assist|recall|remember|do (?:that|this)|get (?:a |the )?(?:response|status|through)"
+    r"|(?:process|complete|generate|handle) (?:that|this|your|a re|the re)\w*)\b"
+    r"|i (?:\w+ly )?(?:(?:don't|do not|no longer) have|have no|lost|lack) (?:\w+ ){0,3}"
+    r"(?:access|ability|way|tools?|permissions?|information|record|context|memory|visibility)\b"
+    r"|i(?: don't| do not|'m not| am not) (?:know|sure|recall|remember|understand)\b"
+    # Its runtime speaks in its place.
+    r"|something went wrong|there (?:was|has been) an? (?:\w+ )?(?:error|problem|issue)(?! (?:in|at|on)\b)"
+    r"|(?:please )?(?:try again|retry|run /login|log ?in again)|you(?:'ve| have)? (?:exceeded|reached|hit) "
+    r"(?:your|the) (?:\w+ ){0,2}(?:limit|quota)|agent failed before|traceback \(most|execution error"
+    rf"|(?:{_PLUMBING}[\W_]+){{0,8}}(?:(?:rate|usage|token|spending)[ _-]?limit\w*"
+    r"|too many requests|overloaded\w*"
+    r"|(?:session|hour|daily|weekly) limit|quota|insufficient[ _](?:quota|credits"
+    r"|balance)|out of credits|at capacity"
+    r"|context[ _](?:length|window|overflow|limit)|(?:invalid|incorrect|missing|no) (?:x-)?api[ _-]key"
+    r"|unauthori[sz]ed|forbidden|bad gateway|(?:service|temporarily|currently) unavailable|gateway time-?out"
+    r"|error (?:has )?occurred|(?:api|server|network|connection|provider|unknown|internal|stream)[ _]?error"
+    r"|(?:request|connection|stream|authentication|fetch|models|call) (?:was )?"
+    r"(?:failed|timed out|timeout|refused|reset|closed|lost|aborted|disconnected)"
+    r"|(?:token|session) (?:has )?expired"
+    r"|econn\w+|etimedout|socket hang up|(?:permission|access) denied|not logged in)\b"
+    r"|error\W*(?:$|(?:code\W+)?[45]\d\d\b|time)"
+    r"|(?:很?抱歉|对不起|不好意思)?[，,]?(?:我?(?:暂时|目前|现在)*(?:无法|不能|没法|没有权限)"
+    r"(?:访问|获取|查[看询]|连接|确认|处理|回[答复]|检查)"
+    r"|(?:我|系统|处理.{0,6}时)?(?:遇到|发生|出现?)了?.{0,4}(?:错误|问题|异常)"
+    r"|(?:系统|服务器?|网络|模型|接口|请求|连接|api ?)(?:调用|请求|连接|内部|暂时)?"
+    r"(?:错误|异常|繁忙|超时|失败|不可用|过载|过于频繁)"
+    r"|出错了|请(?:稍后)?[再重]试|(?:已达到?|触发|超出).{0,6}(?:限制|限流|上限)|(?:额度|余额|配额)(?:不足|已用[完尽])))"
+)
+"""Opens a clause about the speaker's own failure. "The build hit an error" is a result."""
 SILENCE = re.compile(
     r"\W*(?:no[_ ]?reply|no[_ ]response(?: (?:requested|needed|required))?|heartbeat[_ ]ok"
     r"|(?:announce|reply)_skip"
@@ -273,20 +334,38 @@ MOVING = _any(
 )
 MOVING_WORDS = "change push reschedule postpone snooze earlier better"
 ADDING = _any("also|too|as well|another|again|second", "也|再|还要")
-BARE_QUESTION = re.compile(r"(?!why|who|which|can you|could you|what time)[^?？]{0,25}[?？]+")
-"""With no content word in it, as "and now?" or "still going?", it asks how things stand."""
+ASKING_WORDS = """
+    a about again ah all along already alright an and any anything are at back been by can check come coming
+    complete completed could d did do does doing done else eta everything far find finish finished for found
+    from get give go going gone good got green happen happened has have hear heard hello hey hi hm hmm how
+    in is it its land landed left long longer look looking looks luck me morning much new news now of oh ok
+    okay on one out over pass passed please pls progress quick ready reply response result results running s
+    say so sorry stand state status still thanks that the them then there they things this through to turn
+    up update updates us verdict wait waiting we well went what whats where with word work worked working
+    yet you
+"""
+"""All that it takes to ask how things stand without naming them. "Is it Friday yet?" has a word more."""
+BARE_QUESTION = re.compile(
+    r"(?:(?:and|so|well|ok|okay|still|going|is|it|are|they|anything|new|done|ready"
+    r"|finished|back|running|results?"
+    r"|呢|然后|所以)[ ,]*){0,4}[?？]+"
+)
+GO_AHEAD = re.compile(
+    r"(?:(?:ok|okay|k|yes|yep|yeah|sure|thanks?|you|thx|ty|great|cool|good|fine|perfect"
+    r"|please|go|on|ahead|do|it"
+    r"|continue|proceed|carry|sounds|then|好的?|嗯|行|谢谢|继续)\W*){0,6}\W*"
+)
 STATES = "green red pass fail succeed live healthy stuck propagate reply respond 通过 成功 失败"
 """A question about an oath may bring in these and still be about the oath."""
-ABOUT_IT = _any(r"(?:is|has|did) it|(?:are|have|did) they")
 ASKING_FOR_NEWS = _any(r"news|updates?|progress|status|eta|yet|luck", "进[展度]|消息")
 ASKING_AFTER = _any(
     r"""
     any (?:news|updates?|luck|word|progress|results?|reply|response)|status|progress|update|eta|yet|news
-    how(?:'s| is| did| are| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
+    how(?:'s| is| did| are(?! you)| was|'d)\b.{0,50}\b(?:go|going|coming|look|looking|doing|turn out)|how far
     (?:is|are|did|has|have|was|were)\b.{0,50}\b(?:done|ready|finish\w*|complete\w*|back|pass\w*|green|land\w*)
     (?:did|has|have)\b.{0,50}\b(?:arrive\w*|come|repl\w+|hear\w*|find|found|work\w*|through|check\w*)
     (?:is|has|did) it \w+\?|(?:are|have|did) they \w+\?
-    what (?:about|happened|did you find|came)|where are we|still (?:waiting|running|there)
+    what (?:about|happened|did you find|came)|where are we (?:on|with|at)|still (?:waiting|running)
     """,
     "怎么样|如何了|好了[吗没]|完了[吗没]|了[吗没]|进[展度]|有消息|有结果",
 )

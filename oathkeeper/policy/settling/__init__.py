@@ -15,8 +15,7 @@ from oathkeeper.policy.settling.hearing import ELSEWHERE, Floor, Hearing, hearin
 from oathkeeper.policy.settling.replies import Reply, replies
 from oathkeeper.policy.settling.restating import restates
 from oathkeeper.policy.settling.results import is_partial, result, under_way
-from oathkeeper.policy.statements import is_acknowledgement, is_silence, unmarked
-from oathkeeper.policy.subject import is_reminder
+from oathkeeper.policy.statements import excuse, is_silence, unmarked
 from oathkeeper.text import one_line
 
 
@@ -56,6 +55,8 @@ def _settle(hearing: Hearing, promises: list[Promise]) -> Settlement:
         return Settlement(oath, Fate.RESTATED, f"restated: {_quote(repeated.text)}", repeated)
     if call := called_off(hearing):
         return Settlement(oath, Fate.CALLED_OFF, f"the person called it off: {_quote(call)}")
+    if error := excuse(hearing.said, hearing.subject.named):
+        return Settlement(oath, Fate.UNTOUCHED, f"a later turn could not answer: {_quote(error.text)}")
     if going := under_way(hearing, promises):
         return Settlement(oath, Fate.RESTATED, f"still under way: {_quote(going.text)}")
     if given := result(hearing, promises):
@@ -79,9 +80,11 @@ def _answer(reply: Reply, text: str) -> Settlement:
         return Settlement(oath, Fate.UNTOUCHED, "the reply passed this promise over")
     if promise := reply.repeated():
         return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(promise.text)}", promise)
+    if error := excuse(reply.mine, reply.subject.named):
+        return Settlement(oath, Fate.UNTOUCHED, f"it could not answer: {_quote(error.text)}")
     if going := reply.under_way():
         return Settlement(oath, Fate.RESTATED, f"not yet: {_quote(going.text)}")
-    if is_acknowledgement(text) or (reply.promises and not reply.findings and not is_reminder(oath.promise)):
+    if not reply.is_answer():
         return Settlement(oath, Fate.RESTATED, f"it only said {_quote(text)}")
     return Settlement(oath, Fate.KEPT, f"the woken agent answered: {_quote(text)}")
 

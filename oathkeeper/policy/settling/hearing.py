@@ -1,5 +1,6 @@
 """One oath against one ordinary turn: why the agent spoke, and which of its clauses concern the oath."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,6 +22,7 @@ EARLY = timedelta(minutes=2)
 """This long before a stated time is on time."""
 
 _STATES = terms(words.STATES)
+_ASKING_WORDS = frozenset(words.ASKING_WORDS.split())
 
 
 class Floor(Enum):
@@ -106,11 +108,14 @@ class Hearing:
         subject, said = self.subject, plain(self.prompt)
         if len(self.foreign) > 1 or subject.is_other(self.prompt) or words.EARLIER.search(said):
             return Floor.ASIDE
-        if words.ASKING_AFTER.search(said) or (not self.asked and words.BARE_QUESTION.fullmatch(said)):
+        if words.ASKING_AFTER.search(said) or words.BARE_QUESTION.fullmatch(said):
             if self.asked & subject.named:
                 # "Is CI green on main?" is another question, if the answer takes up the new word.
                 return Floor.ASIDE if self.foreign & self.heard else Floor.ASKED
-            is_bare = len(self.foreign) <= bool(words.ABOUT_IT.search(said)) and not self.asked & self.rivals
+            other_words = set(re.findall("[a-z0-9]+", said)) - _ASKING_WORDS
+            is_bare = (
+                not self.foreign and all(terms(word) for word in other_words) and not self.asked & self.rivals
+            )
             is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
             if is_bare and self.is_latest and is_meant:
                 return Floor.ASKED
@@ -118,12 +123,8 @@ class Hearing:
         trigger = self.oath.promise.trigger
         is_stalled = trigger is Trigger.NOW or (trigger is Trigger.OPEN and bool(self.heard & subject.around))
         is_brief_answer = trigger is Trigger.OPEN and len(self.said) <= 2
-        if (
-            self.is_topic
-            and (is_stalled or is_brief_answer)
-            and not self.asked
-            and "?" not in self.oath.context
-        ):
+        is_go_ahead = words.GO_AHEAD.fullmatch(said) and "?" not in self.oath.context
+        if self.is_topic and is_go_ahead and (is_stalled or is_brief_answer):
             return Floor.RETURNED
         return Floor.ASIDE
 

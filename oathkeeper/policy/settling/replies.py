@@ -1,23 +1,28 @@
 """One oath against the reply to its wake."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from oathkeeper.detect.dedup import same_promise
-from oathkeeper.model import Oath, Promise
+from oathkeeper.model import Oath, Promise, Trigger
 from oathkeeper.policy import words
 from oathkeeper.policy.settling.restating import differ
 from oathkeeper.policy.statements import Says, Statement, edges, outside, statements
 from oathkeeper.policy.subject import Subject, is_reminder
 from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
 
+_WORDLESS = re.compile(r"(?m)[✅❌✔✓]|^ *(?:```|>)|[\"“][^\"”\n]{30}")
+"""A result that is no clause of the agent's: a tick, a block of output, a quotation."""
+
 
 @dataclass(frozen=True)
 class Reply:
     oath: Oath
     subject: Subject
+    text: str
     said: list[Statement]
     promises: list[Promise]
     own: Terms
@@ -33,7 +38,9 @@ class Reply:
             if statement.terms & (self.own | self.rivals):
                 is_mine = bool(statement.terms & self.own)
             if is_mine:
-                found.append(statement)
+                # Saying which promise it is keeps a reminder, and no other.
+                is_whole = is_reminder(self.oath.promise) and statement.terms & self.subject.named
+                found += [statement] if is_whole else statements(words.PREAMBLE.sub("", statement.text))
         return found
 
     @cached_property
@@ -41,10 +48,25 @@ class Reply:
         return [
             statement
             for statement in outside(self.mine, self.promises)
-            if not words.PREAMBLE.search(plain(statement.text)) or statement.says is Says.ENDED
+            if not words.LOOKED.fullmatch(plain(statement.text))
             if statement.says in (Says.ENDED, Says.REPORT)
             or (statement.says is Says.FACT and (statement.has_value or statement.terms))
         ]
+
+    def is_answer(self) -> bool:
+        """It holds more than courtesies, questions and plans."""
+        if self.findings:
+            return True
+        if is_reminder(self.oath.promise):
+            return any(each.says not in (Says.COURTESY, Says.TROUBLE) for each in self.mine)
+        if self.promises:
+            return False
+        is_lookup = self.oath.promise.trigger is not Trigger.EVENT
+        return bool(_WORDLESS.search(self.text)) or any(
+            (each.says is Says.FACT and not words.LOOKED.fullmatch(plain(each.text)))
+            or (is_lookup and each.says is Says.NOTHING and not words.STALLING.search(plain(each.text)))
+            for each in self.mine
+        )
 
     def passes_over(self) -> bool:
         if self.promises and not outside(self.said, self.promises) and not self.repeated():
@@ -100,4 +122,4 @@ def replies(oaths: list[Oath], text: str, promises: list[Promise]) -> Iterator[R
     counts = Counter(term for subject in subjects for term in subject.named)
     for oath, subject in zip(oaths, subjects, strict=True):
         own = frozenset(term for term in subject.named if counts[term] == 1)
-        yield Reply(oath, subject, said, promises, own, frozenset(counts) - subject.named)
+        yield Reply(oath, subject, text, said, promises, own, frozenset(counts) - subject.named)

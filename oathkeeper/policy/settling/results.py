@@ -3,7 +3,7 @@
 from oathkeeper.model import Promise, Trigger
 from oathkeeper.policy import words
 from oathkeeper.policy.settling.hearing import FULL_REPORT, Floor, Hearing
-from oathkeeper.policy.statements import Says, Statement, edges, is_acknowledgement, outside
+from oathkeeper.policy.statements import Says, Statement, edges, outside
 from oathkeeper.policy.subject import awaits_several, is_reminder, parts
 from oathkeeper.policy.terms import numbered, plain, terms
 
@@ -35,14 +35,14 @@ def result(hearing: Hearing, new: list[Promise]) -> Statement | None:
     promise = hearing.oath.promise
     if is_reminder(promise):
         return _reminder(hearing)
-    if not hearing.mine or is_acknowledgement(hearing.turn.text[:300]):
+    if not hearing.mine:
         return None
     mine = outside(hearing.mine, new)
     wording = plain(promise.text)
     is_appointment = hearing.is_early and not words.DEADLINE.search(wording)
     is_watched = bool(hearing.oath.backing and hearing.oath.backing.recurring and not promise.due_at)
     if hearing.floor is Floor.SUMMONED and not is_watched:
-        found = [each for each in mine if each.says is not Says.NOTHING]
+        found = [each for each in mine if each.is_assertion or each.says is Says.UNDER_WAY]
     elif hearing.floor is Floor.ASIDE:
         found = _in_passing(hearing, mine)
     else:
@@ -83,7 +83,8 @@ def _reminder(hearing: Hearing) -> Statement | None:
     is_due = hearing.oath.promise.due_at is not None and not hearing.is_prompted
     for statement in hearing.said:
         names_it = statement.terms & hearing.subject.named and not hearing.subject.is_other(statement.text)
-        if hearing.floor is Floor.SUMMONED or (names_it and (is_reminding or is_due)):
+        is_summoned = hearing.floor is Floor.SUMMONED and statement.says is not Says.COURTESY
+        if is_summoned or (names_it and (is_reminding or is_due)):
             return statement
     return None
 

@@ -181,7 +181,6 @@ def test_a_result_sent_through_a_messaging_tool_keeps_the_oath():
     "reply",
     [
         "42",
-        "ok",
         "✅",
         "No.",
         "[Oath Delivered] All green.",
@@ -192,7 +191,6 @@ def test_a_result_sent_through_a_messaging_tool_keeps_the_oath():
         "The build passed; the changelog is still waiting for your review.",
         "Sorry for the wait. It finished at 9:04.",
         "The build passed. I'll let you know if anything changes.",
-        "I could not reach the build server: access denied.",
         "构建成功。",
     ],
 )
