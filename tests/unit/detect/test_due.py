@@ -211,6 +211,8 @@ Two minutes, then I'll know | 06-08 10:22
 I'll wait 5 minutes and retry | 06-08 10:25
 I'll watch the error rate for 15 minutes and report | 06-08 10:35
 Checking again in 5 | 06-08 10:25
+I'll ping you in 20 | 06-08 10:40
+I'll wake you at 6 tomorrow | 06-09 06:00
 Reminder set for 6pm | 06-08 18:00
 I've set a 25-minute timer and will ping you | 06-08 10:45
 Tomorrow I'll ring you at 4 | 06-09 16:00

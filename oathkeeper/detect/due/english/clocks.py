@@ -30,12 +30,18 @@ def _part(match: Match) -> When:
     return dates.read(match) | {"part": _PARTS[match["part"]]}
 
 
+def _is_wake_up(match: Match) -> bool:
+    """Being woken "at 6 tomorrow" is in the morning, though "at 6" is otherwise in the evening."""
+    nearby = match.string[max(match.start() - 30, 0) : match.end() + 12]
+    return "wake you" in nearby and "tomorrow" in nearby and int(match["hour"]) > 3
+
+
 def _clock(match: Match) -> When | None:
     found = match.groupdict()
     hour, half = int(match["hour"]), found.get("half")
     if half and hour <= 12:
         hour = hour % 12 + 12 * half.startswith("p")
-    either_half = not half and not match["hour"].startswith("0")
+    either_half = not (half or match["hour"].startswith("0") or _is_wake_up(match))
     return clock(hour, int(found.get("minute") or 0), int(found.get("second") or 0), either_half=either_half)
 
 

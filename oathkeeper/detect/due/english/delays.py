@@ -71,9 +71,9 @@ RULES = {
         rule(rf"hourly{CLOSED}", fixed({"delay": Length(seconds=HOUR)})),
         rule(r"daily(?=$|[.,!]| until)", fixed({"delay": Length(days=1)})),
     ),
-    r"(?:back|again) in \d": (
+    r"(?:back|again|you) in \d": (
         rule(
-            r"(?:back|again) in (\d\d?)(?=$|[.!](?!\w))",
+            r"(?:back|again|you) in (\d\d?)(?=$|[.!](?!\w))",
             lambda match: {"delay": length(f"{match[1]} minutes")},
         ),
     ),
