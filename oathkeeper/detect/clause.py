@@ -121,6 +121,13 @@ class Clause:
         heads = (line for line in reversed(lines[:-1]) if line[:1] not in ITEM or line.endswith((":", "：")))
         return next(heads, lines[0] if len(lines) > 1 else ITEM)
 
+    @cached_property
+    def introduction(self) -> str:
+        """The line before the cue's own, if it ends on a colon and the cue's line is no list item."""
+        earlier, _, line = self.before.rpartition("\n")
+        head = earlier.rstrip().rpartition("\n")[2]
+        return head if head.endswith((":", "：")) and not line.startswith(ITEM) else ""
+
     @property
     def request(self) -> str:
         return fold(self.message.request[:_NEARBY])

@@ -64,7 +64,7 @@ class Language:
     spaces: bool
     cues: list[Cue]
     keys: dict[Unit, list[tuple[str, Cue]]]
-    """Each cue's keys, filed under their longest word. Looking words up is far cheaper than searching."""
+    """Each cue's keys, filed under their longest word, or "" if they have none. That spares most searches."""
     draft_keys: frozenset[Unit]
     rules: list[Rule]
     patterns: dict[str, Pattern]
@@ -75,11 +75,26 @@ class Language:
     def cues_for(self, folded: str) -> dict[Cue, list[str]]:
         """The cues that have keys in this lower-case text, in the pack's order, each with those keys."""
         found: dict[Cue, list[str]] = {}
-        for word in self.keys.keys() & _units(folded, self.spaces):
-            for key, cue in self.keys[word]:
+        for word in (*(self.keys.keys() & _units(folded, self.spaces)), ""):
+            for key, cue in self.keys.get(word, ()):
                 if key in folded:
                     found.setdefault(cue, []).append(key)
         return {cue: found[cue] for cue in self.cues if cue in found}
+
+    def rules_for(self, names: frozenset[str]) -> list[Rule]:
+        """The rules that can ever apply to a cue with this name and kind."""
+        if names not in self._rules_for:
+            rules, reachable = [], set(names)
+            for rule in self.rules:
+                if (not rule.needs or rule.needs & reachable) and not rule.unless & names:
+                    rules.append(rule)
+                    reachable.add(rule.name)
+            self._rules_for[names] = rules
+        return self._rules_for[names]
+
+    @cached_property
+    def _rules_for(self) -> dict[frozenset[str], list[Rule]]:
+        return {}
 
     def may_introduce_a_draft(self, folded: str) -> bool:
         return not self.draft_keys.isdisjoint(_units(folded, self.spaces))
@@ -112,7 +127,7 @@ def load(code: str | Path) -> Language:
     keys: dict[Unit, list[tuple[str, Cue]]] = {}
     for entry, cue in zip(cues["cue"], found, strict=True):
         for key in entry["keys"].split(", "):
-            keys.setdefault(max(_units(key, spaces), key=len), []).append((key, cue))
+            keys.setdefault(max(_units(key, spaces), key=len, default=""), []).append((key, cue))
     rules = [
         Rule(
             name=rule["name"],

@@ -86,9 +86,10 @@ def _phrase(phrase: str) -> re.Pattern[str]:
 
 def _weigh(candidate: Candidate, phrases: dict[str, float]) -> Candidate:
     signals, clause = candidate.signals, candidate.clause
+    rules = clause.language.rules_for(frozenset((candidate.kind, *signals)))
     signals.update(phrases)
     seen, total = {candidate.kind, *signals}, sum(signals.values())
-    for rule in clause.language.rules:
+    for rule in rules:
         # Packs list what counts for a promise first, so a score that has fallen to nothing stays there.
         if total <= 0 and rule.weight < 0:
             break

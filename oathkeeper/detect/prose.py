@@ -42,7 +42,11 @@ _ODD_SPACE = re.compile("[\xa0\u2002-\u200a\u202f\u3000]")
 _WRAPPED = re.compile(r"\n(?=[a-z])(?<=[^\n]{50}[a-z,]\n)")
 _SYMBOL = "\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff"
 _EMOJI = re.compile(f"[{_SYMBOL}][{_SYMBOL} \ufe0f\u200d]*")
-_BULLET = re.compile(r"\n(?:[-*+•·◦] (?:\[.\] )?|•|\d{1,3}(?:[.)] |、)|#{1,6} |\| ?)")
+_BULLET = re.compile(
+    r"\n(?:[-*+•·◦] (?:\[.\] )?|•|\d{1,3}(?:[.)] |、)|\*{0,2}[A-D](?:[.)]\*{0,2} |、)|#{1,6} |\| ?)"
+)
+# Two or more lines that each begin with an emoji or in bold are a list without bullets.
+_UNBULLETED = re.compile(rf"\n(?:[{_SYMBOL}]|\*\*).*+(?:\n(?:[{_SYMBOL}]|\*\*).*+)++")
 _RULE = re.compile(r"\n[-*_=—─━]{3,}+ ?(?=\n)")
 _SENTENCE_END = re.compile(
     r"""
@@ -101,6 +105,7 @@ def outline(text: str) -> str:
     text = _INLINE_CODE.sub(_identifier, text.replace("I`ll", "I'll"))
     text = _SPACES.sub(" ", _QUOTATION.sub(_name, text)).replace("\n ", "\n")
     text = _BULLET.sub(f"\n{ITEM}", _RULE.sub(f"\n{_BREAK}", text))
+    text = _UNBULLETED.sub(lambda run: run[0].replace("\n", f"\n{ITEM}"), text)
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
     if not text.isascii() and _EMOJI.search(text):
         text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
