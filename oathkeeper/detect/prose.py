@@ -125,13 +125,15 @@ def _without_hidden(text: str) -> str:
 
 
 def _without_fences(lines: list[str]) -> Iterator[str]:
-    fence = ""
+    fence, is_quoted = "", False
     for line in lines:
+        if fence and is_quoted and not line.strip():
+            fence = ""  # A fence that began in a block quote ends with it.
         if fence:
             if line.lstrip(" >").startswith(fence) or line.rstrip().endswith(fence):
                 fence = ""
         elif opener := _FENCE.match(line):
-            fence = opener[1]
+            fence, is_quoted = opener[1], line.lstrip().startswith(">")
             yield BLOCK
         else:
             yield line

@@ -1,7 +1,7 @@
 import time
 from datetime import UTC, datetime
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from oathkeeper.config import Settings
@@ -89,6 +89,7 @@ def test_any_text_gives_well_formed_promises(text, user_text, chosen):
 
 @settings(seeded, max_examples=50)
 @given(texts)
+@example("```")
 def test_nothing_in_a_block_quote_is_a_promise_or_hides_one(text):
     quoted = "".join(f"> {line}\n" for line in text.replace("<", "").splitlines())
     [promise] = detect(f"{quoted}\nI'll report back in 5 minutes.", now=NOW, settings=PLAIN).promises
