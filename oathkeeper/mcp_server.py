@@ -39,8 +39,8 @@ def build(ledger: Ledger, find_caller: Callable[[Mapping[str, Any]], Key | None]
         context: Context,
         person: Annotated[str | None, _described("person")] = None,
         since: Annotated[str | None, _described("since")] = None,
-        limit_people: Annotated[int, _described("limit_people")] = DEFAULT.limit_people,
-        direction: Annotated[Direction, _described("direction")] = DEFAULT.direction,
+        limit_people: Annotated[int | None, _described("limit_people")] = DEFAULT.limit_people,
+        direction: Annotated[Direction | None, _described("direction")] = DEFAULT.direction,
     ) -> Commitments:
         query = {"person": person, "since": since, "limit_people": limit_people, "direction": direction}
         with _explained():

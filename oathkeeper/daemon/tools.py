@@ -47,8 +47,10 @@ def get_commitments(ledger: Ledger, parameters: dict[str, Any], caller: Key | No
     # Imported late: most daemons are never asked, and every start would pay for it.
     from oathkeeper import commitments
 
+    # Some models must fill in every argument, and give null for those that they do not mean.
+    given = {name: value for name, value in parameters.items() if value is not None}
     try:
-        query = commitments.Query.model_validate(parameters)
+        query = commitments.Query.model_validate(given)
     except ValidationError as error:
         raise OathkeeperError(f"In the query, {explain(error)}.") from None
     return commitments.get_commitments(

@@ -1,4 +1,6 @@
 import asyncio
+import signal
+import subprocess
 
 import mcp
 
@@ -7,6 +9,8 @@ from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.mcp_server import build
 from oathkeeper.model import Key
 from tests.support.store_suite import add
+
+PING = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'
 
 
 def session(server, *calls):
@@ -50,3 +54,31 @@ def test_list_oaths_is_bounded_and_shows_a_known_caller_only_its_own(installatio
     listed = result.structured_content
     assert (len(listed["oaths"]), listed["total"], listed["truncated"]) == (tools.MAX_OPEN, 40, True)
     assert {(oath["conversation_id"], len(oath["promise"])) for oath in listed["oaths"]} == {("mine", 200)}
+
+
+def test_null_for_an_argument_means_its_default(installation):
+    nulls = dict.fromkeys(("person", "since", "limit_people", "direction"))
+    _, [result] = session(build(Ledger(installation.home), lambda metadata: None), ("get_commitments", nulls))
+    assert result.structured_content["direction"] == "i_owe"
+
+
+def answering_server(installation):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    server = subprocess.Popen([*installation.command, "mcp"], env=installation.env, bufsize=0, **pipes)
+    server.stdin.write(PING)
+    assert server.stdout.readline()
+    return server
+
+
+def test_a_client_that_leaves_before_its_answer_is_no_fault(installation):
+    with answering_server(installation) as server:
+        server.stdout.close()
+        server.stdin.write(PING * 200)
+        server.stdin.close()
+        assert (server.stderr.read(), server.wait(30)) == (b"", 0)
+
+
+def test_an_interrupt_ends_it_while_its_input_is_open(installation):
+    with answering_server(installation) as server:
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == -signal.SIGINT

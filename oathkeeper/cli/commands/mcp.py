@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -27,4 +28,9 @@ def command(home: Home, runtime: str | None) -> None:
         callers = (adapters[name].caller(metadata) for name in ([runtime] if runtime else adapters))
         return next(filter(None, callers), None)
 
-    build(Ledger(home), find_caller).run()
+    # The SDK would wait for one more line of input. Nothing is written here, so there is nothing to finish.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        build(Ledger(home), find_caller).run()
+    except* ConnectionError:
+        pass  # A client may leave without reading its answer.
