@@ -1,7 +1,7 @@
 """From a transcript to its commitments, each with its owner, its counterparty and its cited lines."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -134,21 +134,27 @@ def _detected(
                 description=f"{asked.text} — {spoken.text}" if asked else spoken.text,
                 said_at=_when(start, said),
                 cited=cited,
-                counterparty=_counterparty(line.speaker, exchange, only_other),
+                counterparty=_counterparty(line, exchange, only_other),
                 due_at=due_at,
                 due_certainty=None if not due_at else "tentative" if spoken.tentative else "confirmed",
                 context=None,
             )
 
 
-def _counterparty(promiser: Speaker, exchange: list[Line], only_other: Speaker | None) -> Counterparty:
+def _counterparty(promise: Line, exchange: list[Line], only_other: Speaker | None) -> Counterparty:
+    def may_be_meant(people: Iterable[Speaker]) -> bool:
+        """A mention names nobody, but it rules out whoever merely wrote just before."""
+        return promise.to is None or any(each.id == promise.to for each in people)
+
+    promiser = promise.speaker
     if promiser.is_user:
-        return resolve_counterparty(exchange, only_other)
+        found = resolve_counterparty(exchange, only_other)
+        return found if may_be_meant(found.people) else UNATTRIBUTED
     if not promiser.name:
         return UNATTRIBUTED
     # Who spoke is certain. That they promised it to the user is so only if nobody else was in the exchange.
     listeners = {line.speaker for line in exchange} - {promiser}
-    to_user = listeners and all(each.is_user for each in listeners)
+    to_user = listeners and all(each.is_user for each in listeners) and may_be_meant(listeners)
     return Counterparty([promiser], "speaker" if to_user else "conversation")
 
 

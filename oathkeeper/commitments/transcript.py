@@ -56,6 +56,11 @@ class Line:
     """Here only as what others answer: a bot's message, or the start of a thread."""
     parts: list[tuple[int, "Line"]] = field(default_factory=list)
     """The lines that were joined onto it, each with the place in `text` where it begins."""
+    to: str | None = None
+    """The id of the person whom a chat message begins by mentioning."""
+
+    def __post_init__(self) -> None:
+        self.text = with_plain_spaces(self.text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,3 +95,7 @@ class Transcript:
     """None if commitments are to be detected."""
     marks_user: bool = False
     """The format itself says which lines are the user's."""
+
+
+def with_plain_spaces(text: str) -> str:
+    return text.replace("\xa0", " ").replace("\u202f", " ")

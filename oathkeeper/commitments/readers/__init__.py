@@ -5,7 +5,7 @@ from typing import Any
 
 from oathkeeper.commitments.readers import archives, captions, logs, omi, otter, slack, whisperx
 from oathkeeper.commitments.readers.decoding import MAX_BYTES, check_size, decode, json_values
-from oathkeeper.commitments.transcript import BadTranscript, Transcript
+from oathkeeper.commitments.transcript import BadTranscript, Transcript, with_plain_spaces
 
 _FORMATS = "Omi, WhisperX or Slack JSON, WebVTT, SRT, Otter or Google Meet text, or `Name: text` lines"
 
@@ -41,7 +41,7 @@ def read_text(text: str, path: Path) -> list[Transcript]:
         raise BadTranscript("is empty.")
     if (values := json_values(text)) is not None:
         return _read_json(values, path)
-    rows = [row.strip() for row in text.replace("\xa0", " ").replace("\u202f", " ").split("\n")]
+    rows = [row.strip() for row in with_plain_spaces(text).split("\n")]
     transcript = _read_rows(rows)
     if not transcript.lines:
         first = next(number for number, row in enumerate(rows, 1) if row)

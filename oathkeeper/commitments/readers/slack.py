@@ -25,6 +25,7 @@ DAY_FILE = re.compile(r"\d{4}-\d\d-\d\d\.json")
 
 _SPOKEN = ("", "file_share", "thread_broadcast", "me_message", "bot_message")
 _MARKUP = re.compile(r"<([@#!]?)([^<>|]*)(?:\|([^<>]*))?>")
+_OPENING_MENTION = re.compile(r"\s*<@(\w+)")
 _BOT = Speaker("Bot", role=Owner.OTHER)
 
 
@@ -115,6 +116,7 @@ class Workspace:
                 message.ts,
                 member=str(path) if whole else None,
                 borrowed=speaker is _BOT,
+                to=mention[1] if (mention := _OPENING_MENTION.match(message.text)) else None,
             )
             # A thread's first message stays with its day, where it was before anyone replied.
             if message.thread_ts in (None, message.ts):

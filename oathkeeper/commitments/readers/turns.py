@@ -20,6 +20,7 @@ _PREFIX = re.compile(
     r"(?:\[(?P<boxed>[^\]]{1,80})\]|(?P<bare>[^:：\[\]]{1,80}?))\s?(?::(?!//|(?<=\d:)\d)|：)\s*(?P<said>.*)"
 )
 _REMARK = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
+_AFFILIATION = re.compile(r"\s*\|.*")
 _PARTICLES = frozenset(
     ["de", "del", "della", "di", "da", "dos", "du", "van", "von", "der", "den", "la", "le", "bin", "al"]
 )
@@ -68,7 +69,7 @@ def _could_speak(label: str, times_seen: int) -> bool:
         return False
     if names.is_label(label) or (names.is_contact(label) and not re.search(r"[a-z] [a-z]", label, re.I)):
         return True
-    bare = _REMARK.sub("", label).strip()
+    bare = _AFFILIATION.sub("", _REMARK.sub("", label)).strip()
     words = [word for word in bare.split() if word.lower() not in _PARTICLES] or bare.split()
     if not 0 < len(words) <= 5 or not bare[0].isalpha() or re.search(r'[!?;"=<>{}]', bare):
         return False

@@ -324,3 +324,25 @@ def test_colour_codes_and_a_stray_control_character_are_dropped():
 def test_json_may_be_fenced_and_have_nan_for_a_time():
     text = '```json\n{"segments": [{"text": "Hello.", "start": NaN}]}\n```\n'
     assert [(line.text, line.start) for line in lines_of(text)] == [("Hello.", None)]
+
+
+@pytest.mark.parametrize("name", ["Kofi Mensah | Harbour Works Events Ltd", "Kofi | Project Lead"])
+def test_a_display_name_may_carry_an_affiliation(name):
+    turns = [(name, "Hello."), (ME, "Hi.")]
+    assert said(samples.zoom(turns)) == turns
+
+
+@pytest.mark.parametrize("write", FORMATS)
+def test_a_no_break_space_is_a_space(desk, write):
+    desk.take(write([(KOFI, "Can you send me the plan by Friday?".replace(" ", "\xa0")), (ME, "Sure.")]))
+    assert desk.only_item().due_at.date() == date(2026, 5, 15)
+
+
+@pytest.mark.parametrize(("mentioned", "expected"), [("U2", [KOFI]), ("U3", [])])
+def test_a_slack_promise_to_one_person_is_not_credited_to_another_who_wrote_before(desk, mentioned, expected):
+    day = [
+        message("U2", 0, "The café has opened.", user_profile={"real_name": KOFI}),
+        message("U1", 5, f"<@{mentioned}> I'll send you the plan by Friday.", user_profile={"real_name": ME}),
+    ]
+    desk.take(json.dumps(day))
+    assert desk.only_item().attribution.names == expected
