@@ -3,6 +3,12 @@
 import re
 
 _EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
+# Chinese and Japanese put no space around an address, and the pattern above would take the whole sentence.
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
+_UNSPACED_EMAIL = re.compile(
+    rf"(?:(?<={_UNSPACED})|(?<![\w.%+'-]))(?a:[\w.%+'-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{{2,}})"
+    rf"(?={_UNSPACED}|(?![\w-]|\.\w))"
+)
 _DOT = r"(?:\s+dot\s+|\.)"
 _SPOKEN_EMAIL = re.compile(
     rf"(?<![\w.+-])(?P<local>[\w+-]{{1,64}}(?:(?:{_DOT}|\s+(?:underscore|dash|hyphen)\s+)[\w+-]{{1,64}}){{0,4}})"
@@ -78,7 +84,7 @@ _CUE_CHARACTERS = 60
 
 
 def redact_contact_details(text: str) -> str:
-    text = _SPOKEN_EMAIL.sub(_spoken_email, _EMAIL.sub("[email]", text))
+    text = _SPOKEN_EMAIL.sub(_spoken_email, _EMAIL.sub("[email]", _UNSPACED_EMAIL.sub("[email]", text)))
     # The mask keeps every position, so a run found in it can be cut out of the text.
     masked = _HARMLESS.sub(lambda found: "\0" * len(found[0]), text)
     pieces, done = [], 0

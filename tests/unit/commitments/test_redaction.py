@@ -81,6 +81,7 @@ def test_references_and_long_numbers_go(marked):
     [
         "Write to <k.mensah+work@mail.example.org>.",
         "<o'neil@example.ie>, <inés@example.es>",
+        "我明天发到<kofi@example.cn>给你",
         "It's <kofi at gmail dot com>",
         "<kofi dot mensah at outlook dot com> is the one",
         "<kofi at gmail.com>. Thanks",
