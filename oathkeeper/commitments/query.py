@@ -90,7 +90,7 @@ def _read(store: Store, query: Query, now: datetime, zone: tzinfo, only: Key | N
         sources=_sources([item for group in groups for item in group.commitments] + unattributed),
         result_text="",
     )
-    result.result_text = wording.result_text(result)
+    result.result_text = wording.result_text(result, query.person)
     return result
 
 

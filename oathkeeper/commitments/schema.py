@@ -1,5 +1,6 @@
 """What `get_commitments` takes and returns, and what a model is told about it."""
 
+import re
 from datetime import date, datetime
 from typing import Literal
 
@@ -53,7 +54,8 @@ class Query(BaseModel):
     def _date_or_time(cls, since: object) -> date | None:
         # Left to itself, pydantic would read "7" as seconds since 1970.
         if isinstance(since, str):
-            text = since.strip().upper()
+            # In a URL that nobody encoded, the plus of an offset arrives as a space.
+            text = re.sub(r"(T[\d:.]+) (\d\d:\d\d)$", r"\1+\2", since.strip().upper())
             try:
                 since = (date if len(text) <= 10 else datetime).fromisoformat(text) if text else None
             except ValueError:

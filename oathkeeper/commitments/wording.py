@@ -34,10 +34,12 @@ def moment(time: datetime) -> str:
     return f"{time:%a} {time.day} {time:%b %Y %H:%M}"
 
 
-def headline(result: Commitments) -> str:
+def headline(result: Commitments, person: str | None) -> str:
     count = result.totals.commitments
     subject = counted(count, "open commitment") if count else "No open commitments"
-    return f"{subject} {_SUBJECTS[result.direction][0]} since {moment(result.since)}."
+    which, towards = _SUBJECTS[result.direction]
+    whom = f' {towards} "{plain(person)}"' if person else ""
+    return f"{subject} {which}{whom} since {moment(result.since)}."
 
 
 def heading(group: Group, direction: Direction) -> str:
@@ -65,8 +67,8 @@ def caveats(result: Commitments) -> list[str]:
     return [note for applies, note in notes if applies]
 
 
-def result_text(result: Commitments) -> str:
-    lines = [headline(result)]
+def result_text(result: Commitments, person: str | None) -> str:
+    lines = [headline(result, person)]
     for title, items in sections(result):
         lines.append(f"{title}:")
         for item in items:

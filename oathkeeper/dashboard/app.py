@@ -288,6 +288,10 @@ class Dashboard(App[None]):
         _update(self._empty, Text(empty))
         self._draw()
 
+    @property
+    def _person(self) -> str | None:
+        return self._query.person if self._query else None
+
     def _listed(self) -> tuple[Sequence[Card], str]:
         """The cards, and what to say if there are none."""
         snapshot, words = self.snapshot, self._search.value.casefold().split()
@@ -297,9 +301,8 @@ class Dashboard(App[None]):
             advice = (
                 "Esc shows everyone." if words else "`oathkeeper import FILE` finds them in a transcript."
             )
-            return commitment_cards(
-                snapshot.commitments
-            ), f"{wording.headline(snapshot.commitments)}\n\n{advice}"
+            headline = wording.headline(snapshot.commitments, self._person)
+            return commitment_cards(snapshot.commitments), f"{headline}\n\n{advice}"
         cards = snapshot.oaths
         for word in words:
             cards = [card for card in cards if word in card.words]
@@ -326,7 +329,7 @@ class Dashboard(App[None]):
     def _standing_note(self) -> Text:
         snapshot = self.snapshot
         if self.tab and snapshot.commitments and snapshot.query == self._query:
-            headline = [wording.headline(snapshot.commitments)] * bool(self.cards.cards)
+            headline = [wording.headline(snapshot.commitments, self._person)] * bool(self.cards.cards)
             return Text(" ".join([*wording.caveats(snapshot.commitments), *headline]), "dim")
         if self._search.value and not self.tab:
             return Text(f"{len(self.cards.cards):,} of {len(snapshot.oaths):,} oaths match.", "dim")

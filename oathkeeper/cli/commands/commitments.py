@@ -36,7 +36,7 @@ def command(home: Home, /, as_json: bool, **asked: object) -> None:
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
-    say(wording.headline(result))
+    say(wording.headline(result, query.person))
     for heading, items in wording.sections(result):
         say()
         say(heading, "cyan")

@@ -126,6 +126,7 @@ def test_words_cannot_command_a_terminal_or_hide_an_address(desk):
         ("0001-01-01", NOW - timedelta(days=90), ["Kofi", "Lena"]),
         ("9999-12-31T23:59:59-12:00", NOW, []),
         ("2026-05-12T11:00:05+02:00", START + timedelta(seconds=5), ["Kofi"]),
+        ("2026-05-12T11:00:05 02:00", START + timedelta(seconds=5), ["Kofi"]),
         ("2026-05-12T11:00:06+02:00", START + timedelta(seconds=6), []),
     ],
 )
@@ -332,3 +333,10 @@ def test_a_failure_reveals_no_content_in_its_message_or_the_log(desk, monkeypatc
 )
 def test_the_model_is_told_how_to_treat_the_result(guidance):
     assert guidance in TOOL_DESCRIPTION
+
+
+def test_a_read_for_one_person_does_not_say_that_nothing_is_owed_to_anyone(desk):
+    desk.omi(promised_to("Kofi"))
+    assert desk.read(person="Lena").result_text.startswith(
+        'No open commitments that you made to "Lena" since'
+    )
