@@ -133,7 +133,9 @@ class Dashboard(App[None]):
         self.screen.set_focus(self.cards)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Keys with priority would otherwise act behind a page or a question."""
+        """Keys with priority would otherwise act behind a page or a question, and "/" could not be typed."""
+        if action == "search" and self.focused is self._search:
+            return False
         return action not in ("search", "tab") or len(self.screen_stack) == 1
 
     def action_search(self) -> None:

@@ -9,11 +9,11 @@ from operator import attrgetter
 
 from oathkeeper import client
 from oathkeeper.commitments import Commitments, Query, get_commitments
-from oathkeeper.config import Settings
+from oathkeeper.config import Settings, load_settings
 from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.cards import OathCard
 from oathkeeper.dashboard.switches import model_in_force
-from oathkeeper.errors import NewerFormat, OathkeeperError
+from oathkeeper.errors import NewerFormat, OathkeeperError, SettingsError
 from oathkeeper.model import KEEP_FINISHED, Conversation, Entry, Status
 from oathkeeper.problems import Problems
 
@@ -64,7 +64,7 @@ class Feed:
 
     def _read(self, query: Query | None) -> Snapshot:
         ledger, last = self._ledger, self._last
-        settings, now = ledger.settings, ledger.clock()
+        settings, now = self._settings(), ledger.clock()
         skew = now - datetime.now(UTC)
         self._catch_up()
         since = now - KEEP_FINISHED
@@ -86,6 +86,13 @@ class Feed:
             paused=ledger.paused,
             errors=ledger.store.faults(),
         )
+
+    def _settings(self) -> Settings:
+        """While the file is broken, the ledger knows only where the daemon's store is."""
+        reachable = self._ledger.settings
+        with suppress(SettingsError):
+            return load_settings(self._ledger.home.config_file)
+        return self._last.settings if self._last.is_read else reachable
 
     def _catch_up(self) -> None:
         store = self._ledger.store

@@ -8,6 +8,8 @@ import socket
 import subprocess
 
 from oathkeeper import channel, client
+from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.dashboard.feed import Feed
 from oathkeeper.model import Key
 from tests.support import wait_for
 
@@ -147,3 +149,12 @@ def test_what_a_killed_writer_left_half_written_is_removed(installation):
     os.utime(draft, (0, 0))
     installation.start()
     assert wait_for(lambda: not draft.exists())
+
+
+def test_the_dashboard_keeps_the_settings_in_force_while_their_file_is_broken(installation):
+    installation.configure(ngramThreshold=4)
+    installation.start()
+    feed = Feed(Ledger(installation.home))
+    feed.read()
+    installation.home.config_file.write_text("{")
+    assert feed.read().settings.ngram_threshold == 4

@@ -234,3 +234,12 @@ async def test_a_long_purge_does_not_hold_up_a_pause(dashboard, monkeypatch):
         await user.sees("PAUSED")
         may_end.set()
         await user.sees("Purged 0 oaths")
+
+
+async def test_a_filter_may_hold_a_slash(home, dashboard):
+    stock(home, "first", title="CI/CD")
+    stock(home, "second", key=("codex", "", "c2"), title="CICD")
+    async with dashboard() as user:
+        await user.press("slash", *"ci", "slash", *"cd")
+        await user.sees("1 of 2 oaths match")
+        assert "first" in user.selected
