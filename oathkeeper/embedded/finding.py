@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from oathkeeper.config import Settings, parse_settings
 from oathkeeper.detect import detect
+from oathkeeper.errors import OathkeeperError
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ def find_promises(
 
     `settings` has the keys of config.json. "At 9" is read in their zone, or else in that of `now`.
     """
+    if not isinstance(text, str):
+        raise OathkeeperError('`text` should be a str; pass "" for a message that has none.')
+    if not isinstance(now, datetime | None):
+        raise OathkeeperError("`now` should be a datetime.")
     chosen = given_settings({**(settings or {}), "llmConfirm": False})
     now = now or datetime.now(chosen.zone)
     if now.tzinfo is None:

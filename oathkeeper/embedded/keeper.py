@@ -54,7 +54,7 @@ class Keeper:
             raise OathkeeperError(
                 "`wake` should be a function that takes a Wake; pass it without calling it."
             )
-        if not re.fullmatch(r"[\w .-]{1,100}", name):
+        if not (isinstance(name, str) and re.fullmatch(r"[\w .-]{1,100}", name)):
             raise OathkeeperError("`name` should be 1 to 100 letters, digits, spaces, dots or dashes.")
         folder = fspath(home) if home else None
         self._wake = wake
@@ -118,7 +118,7 @@ class Keeper:
 
     def cancel(self, oath_id: str) -> None:
         """Takes the whole id of one of this program's open oaths."""
-        entry = self._keeper.find(oath_id)
+        entry = self._keeper.find(str(oath_id))
         if (entry.oath.id, entry.key.runtime) != (oath_id, self._runtime):
             raise NotFound(f"This Keeper has no oath with the id {oath_id!r}; `oaths()` gives the ids.")
         self._keeper.cancel(entry)

@@ -55,7 +55,7 @@ class Function(Runtime):
         wake, key = delivery.wake, delivery.conversation.key
         try:
             reply = self._call(Wake(wake.id, key.conversation_id, delivery.prompt, list(wake.oath_ids)))
-        except Exception as error:
+        except BaseException as error:  # An exit or a cancellation too, or the wake would stay out.
             log.exception("The wake function raised.")
             reason = f"the wake function raised {one_line(storable(repr(error)), 200)}"
             return Unanswered(reason) if accepted.is_set() else Refused(reason)

@@ -33,7 +33,7 @@ class Agent:
     def __call__(self, wake):
         self.wakes.append(wake)
         step = self.steps.pop(0) if len(self.steps) > 1 else self.steps[0]
-        if isinstance(step, Exception):
+        if isinstance(step, BaseException):
             raise step
         return step(wake) if callable(step) else step
 
@@ -134,8 +134,9 @@ def test_a_reply_can_come_later_as_a_turn():
         assert oath_that_is(keeper, "delivered")["wakes"] == 1
 
 
-def test_a_function_that_raises_is_tried_again_under_the_same_id():
-    agent = Agent(ConnectionError("no model"), RESULT)
+@pytest.mark.parametrize("error", [ConnectionError("no model"), SystemExit(1), asyncio.CancelledError()])
+def test_a_function_that_raises_is_tried_again_under_the_same_id(error):
+    agent = Agent(error, RESULT)
     with Keeper(agent, settings=QUICK) as keeper:
         keeper.turn_ended("c1", SOON)
         oath_that_is(keeper, "delivered")
@@ -251,6 +252,14 @@ def test_misuse_is_one_sentence_that_names_the_argument(tmp_path):
         Keeper(None)
     with pytest.raises(OathkeeperError, match="`name`"):
         Keeper(Agent(), name="")
+    with pytest.raises(OathkeeperError, match="`name`"):
+        Keeper(Agent(), name=None)
+    with pytest.raises(OathkeeperError, match="`text`"):
+        find_promises(None)
+    with pytest.raises(OathkeeperError, match="`now`"):
+        find_promises(SOON, now="2026-05-12")
+    with Keeper(Agent()) as keeper, pytest.raises(OathkeeperError, match="No oath"):
+        keeper.cancel(None)
     with pytest.raises(OathkeeperError, match="timezone"):
         Keeper(Agent(), settings={"timezone": "Mars"})
     (tmp_path / "file").touch()
