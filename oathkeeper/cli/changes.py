@@ -51,6 +51,8 @@ def carry_out(planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: 
             change.apply()
         if plans[name].changes:
             say(f"{name}: done.", "green")
+        elif plans[name].next_steps and len(plans) > 1:
+            say(f"{name}:")
         for step in plans[name].next_steps:
             say(f"  {step}")
 

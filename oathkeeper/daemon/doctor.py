@@ -1,6 +1,7 @@
 """Tests each link between a promise and its wake."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -69,7 +70,10 @@ def _runtimes(runtimes: dict[str, Runtime], heard: dict[str, str]) -> Iterator[C
             checks = runtime.check()
         except (OathkeeperError, OSError) as error:
             checks = [Check(name, "error", str(error))]
-        yield from checks
+        for check in checks:
+            yield (
+                check if name in check.subject.lower() else replace(check, subject=f"{name} {check.subject}")
+            )
         connected |= bool(checks) or name in heard
         if name in heard:
             ago = span((datetime.now(UTC) - datetime.fromisoformat(heard[name])).total_seconds())

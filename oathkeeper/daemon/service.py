@@ -11,6 +11,7 @@ from oathkeeper import client
 from oathkeeper.errors import OathkeeperError
 from oathkeeper.home import Home
 from oathkeeper.runtimes.setup import SIGNATURE, Change, Plan, command, remove_own_file, write_own_file
+from oathkeeper.text import one_line
 
 UNIT = "oathkeeper.service"
 LABEL = "dev.oathkeeper.daemon"
@@ -20,11 +21,11 @@ def install(home: Home, platform: str = sys.platform) -> Plan:
     path = _path(platform)
     text = _agent(home) if platform == "darwin" else _unit(home)
     changes = write_own_file(path, text, "starts the daemon at login")
-    if not changes:
-        return Plan()
     if platform == "darwin":
+        ask = ["launchctl", "list", LABEL]
         start = [["launchctl", "unload", str(path)], ["launchctl", "load", "-w", str(path)]]
     else:
+        ask = ["systemctl", "--user", "is-active", UNIT]
         start = [
             ["systemctl", "--user", verb, *what]
             for verb, *what in (["daemon-reload"], ["enable", "--now", UNIT])
@@ -33,6 +34,8 @@ def install(home: Home, platform: str = sys.platform) -> Plan:
         return Plan(
             changes, warnings=[f"{start[0][0]} was not found, so the service is written and not started."]
         )
+    if not changes and _call(ask).returncode == 0:
+        return Plan()
     stop = Change("stop the daemon that a hook started, if one runs", lambda: client.stop_daemon(home))
     return Plan([*changes, stop, _run(start[0], check=False), _run(start[1], check=True)])
 
@@ -97,10 +100,14 @@ def _run(arguments: list[str], *, check: bool) -> Change:
     line = " ".join(arguments)
 
     def apply() -> None:
-        done = subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = _call(arguments)
         if check and done.returncode:
             raise OathkeeperError(
-                f"`{line}` failed ({done.stderr.strip()}); run it yourself once that is mended."
+                f"`{line}` failed ({one_line(done.stderr, 600)}); install again once that is mended."
             )
 
     return Change(f"run `{line}`", apply)
+
+
+def _call(arguments: list[str]) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(arguments, stdin=subprocess.DEVNULL, capture_output=True, text=True)

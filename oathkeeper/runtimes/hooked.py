@@ -5,7 +5,6 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -27,7 +26,6 @@ from oathkeeper.events import (
 from oathkeeper.model import PROMPT_MARKER, Conversation, Key, Route, digest
 from oathkeeper.runtimes import programs, tail
 from oathkeeper.runtimes.base import Delivery, RawEvent, Response, Runtime
-from oathkeeper.runtimes.setup import Check
 
 NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
 """For trying a wake's command line without waking anything."""
@@ -115,9 +113,6 @@ class Hooked(Runtime):
 
     def is_present(self) -> bool:
         return shutil.which(self.program) is not None
-
-    def labelled(self, checks: list[Check]) -> list[Check]:
-        return [replace(check, subject=f"{self.name} {check.subject}") for check in checks]
 
     def resume(
         self, delivery: Delivery, command: Sequence[str], variables: programs.Variables

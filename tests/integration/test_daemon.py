@@ -158,3 +158,14 @@ def test_the_dashboard_keeps_the_settings_in_force_while_their_file_is_broken(in
     feed.read()
     installation.home.config_file.write_text("{")
     assert feed.read().settings.ngram_threshold == 4
+
+
+def test_doctor_says_which_runtime_a_finding_is_about(installation):
+    installation.run("install", "codex", "opencode", "--yes")
+    checks = json.loads(installation.run("doctor", "--json", check=False).stdout)
+    assert {"codex program", "opencode program", "opencode plugin"} <= {check["subject"] for check in checks}
+
+
+def test_install_says_which_runtime_a_next_step_is_for(installation):
+    lines = installation.run("install", "codex", "generic", "--yes").stdout.splitlines()
+    assert lines[-2] == "generic:" and "hook generic" in lines[-1]

@@ -258,9 +258,8 @@ class TestOpenClaw(Acceptance):
     def test_doctor_tries_the_wake_without_running_the_agent(self, chat, sandbox, model):
         checks = json.loads(sandbox.oathkeeper("doctor", "--json", check=False).stdout)
 
-        assert [check["level"] for check in checks if check["subject"] in ("plugin", "program", "wake")] == [
-            "ok"
-        ] * 4
+        links = ("openclaw plugin", "openclaw program", "openclaw wake")
+        assert [check["level"] for check in checks if check["subject"] in links] == ["ok"] * 4
         assert not model.requests
 
     def test_after_uninstall_the_runtime_works_and_makes_no_oath(self, driver, sandbox, model):

@@ -54,6 +54,7 @@ def test_installing_enables_it_once_and_uninstalling_disables_it(home, tmp_path,
     assert (tmp_path / "calls").read_text().splitlines() == [
         "--user daemon-reload",
         "--user enable --now oathkeeper.service",
+        "--user is-active oathkeeper.service",
         "--user disable --now oathkeeper.service",
     ]
 
@@ -62,3 +63,10 @@ def test_a_manager_that_refuses_is_reported_with_its_reason(home, tmp_path, monk
     fake_manager(tmp_path, monkeypatch, 1)
     with pytest.raises(OathkeeperError, match="no bus"):
         carry_out(service.install(home, "linux"))
+
+
+def test_installing_again_starts_a_service_that_did_not_start(home, tmp_path, monkeypatch):
+    fake_manager(tmp_path, monkeypatch, 1)
+    with pytest.raises(OathkeeperError):
+        carry_out(service.install(home, "linux"))
+    assert "enable --now" in service.install(home, "linux").changes[-1].description

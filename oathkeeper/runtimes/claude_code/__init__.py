@@ -108,7 +108,7 @@ class ClaudeCode(Hooked):
     def check(self) -> list[Check]:
         trial = _resume_command(hooked.NO_CONVERSATION, "default", "A test by oathkeeper doctor.")
         may_resume = self.host.settings().when_closed == "resume"
-        return self.labelled(installing.check(self.host.home, trial if may_resume else None))
+        return installing.check(self.host.home, trial if may_resume else None)
 
     def _is_wanted(self, delivery: Delivery) -> bool:
         """The person may have cancelled or paused while the wake lay in the mailbox."""

@@ -132,7 +132,7 @@ class Codex(Hooked):
         thread, prompt = hooked.NO_CONVERSATION, "A test by oathkeeper doctor."
         may_resume = self.host.settings().when_closed == "resume"
         trial_resume = _resume_command(thread, SANDBOXES[0], prompt) if may_resume else None
-        return self.labelled(installing.check(self.host.home, _queue_command(thread, prompt), trial_resume))
+        return installing.check(self.host.home, _queue_command(thread, prompt), trial_resume)
 
     def _queued(self, delivery: Delivery) -> Accepted:
         """Starts our message, and no other, if an interrupt has paused the queue."""

@@ -239,7 +239,7 @@ def stand_in(name, version, otherwise):
 
 
 def checks(name, **chosen):
-    return {check.subject.removeprefix(f"{name} "): check for check in adapter(name, **chosen).check()}
+    return {check.subject: check for check in adapter(name, **chosen).check()}
 
 
 @both
