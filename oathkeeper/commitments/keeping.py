@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from oathkeeper.commitments.records import Commitment, Shelf, Source
+from oathkeeper.commitments.wording import plain
 from oathkeeper.errors import NotFound, OathkeeperError
 from oathkeeper.model import Entry
 from oathkeeper.state import Store
@@ -87,7 +88,7 @@ def find_conversations(store: Store, id_or_file: str) -> list[str]:
     if found := _pick(known, id_or_file.strip(), SHORTEST_PREFIX):
         return [found]
     if id_or_file.strip():
-        path = Path(id_or_file).resolve()
+        path = plain(str(Path(id_or_file).resolve()))  # As it was stored.
         if inside := [each for each, file in files.items() if file and Path(file).is_relative_to(path)]:
             return inside
     raise NotFound(

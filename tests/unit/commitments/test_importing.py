@@ -217,3 +217,9 @@ def test_purging_removes_everything(desk):
 
 def test_an_item_that_cites_a_missing_segment_is_pointed_out(desk):
     assert "not there" in desk.omi(promised_to("Kofi", items=[item(cites=["gone"])])).notes[0]
+
+
+@pytest.mark.parametrize("name", ["weekly  sync.txt", "Call at 9.30\u202fAM.txt"])
+def test_a_file_is_forgotten_by_its_name_whatever_spaces_that_has(desk, name):
+    desk.take(log(), name)
+    assert forget(desk.store, str(desk.folder / name)) == (1, 2)
