@@ -3,6 +3,7 @@
 import base64
 import difflib
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, time, tzinfo
 from itertools import islice, starmap
@@ -229,7 +230,7 @@ def explain(error: ValidationError) -> str:
 
 def explain_faults(faults: Iterable[tuple[Sequence[int | str], str]]) -> str:
     def fault(place: Sequence[int | str], message: str) -> str:
-        expected = message.removeprefix("Value error, ").removeprefix("Input ")
+        expected = re.sub(r"^(Value error, |\w+ (?=should ))", "", message)
         if message == "Field required":
             expected = "is required"
         elif message.endswith(r"pattern '\S'"):

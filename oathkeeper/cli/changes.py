@@ -8,6 +8,7 @@ import click
 
 from oathkeeper.cli.output import say, warn
 from oathkeeper.errors import OathkeeperError
+from oathkeeper.home import Home
 from oathkeeper.runtimes import ADAPTERS
 from oathkeeper.text import printable
 
@@ -26,8 +27,10 @@ def consent_options(function: F) -> F:
     return click.option("-y", "--yes", is_flag=True, help="Do not ask.")(function)
 
 
-def carry_out(planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: bool) -> bool:
+def carry_out(home: Home, planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: bool) -> bool:
     """Returns whether the plans are now in force. One that fails stops no other, and we exit with 1."""
+    from oathkeeper.runtimes import folders
+
     plans: dict[str, Plan] = {}
     failed = []
 
@@ -48,8 +51,11 @@ def carry_out(planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: 
 
     def apply(name: str) -> None:
         for change in plans[name].changes:
+            if change.writes:
+                folders.note_missing(home, change.writes)
             change.apply()
         if plans[name].changes:
+            folders.remove_emptied(home)
             say(f"{name}: done.", "green")
         elif plans[name].next_steps and len(plans) > 1:
             say(f"{name}:")

@@ -42,6 +42,7 @@ _ODD_SPACE = re.compile("[\xa0\u2002-\u200a\u202f\u3000]")
 _WRAPPED = re.compile(r"\n(?=[a-z])(?<=[^\n]{50}[a-z,]\n)")
 _SYMBOL = "\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff"
 _EMOJI = re.compile(f"[{_SYMBOL}][{_SYMBOL} \ufe0f\u200d]*")
+_LOOSE_MARK = re.compile(r" (?=,|[.!?](?!\w))")
 _BULLET = re.compile(
     r"\n(?:[-*+•·◦] (?:\[.\] )?|•|\d{1,3}(?:[.)] |、)|\*{0,2}[A-D](?:[.)]\*{0,2} |、)|#{1,6} |\| ?)"
 )
@@ -108,7 +109,7 @@ def outline(text: str) -> str:
     text = _UNBULLETED.sub(lambda run: run[0].replace("\n", f"\n{ITEM}"), text)
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
     if not text.isascii() and _EMOJI.search(text):
-        text = _SPACES.sub(" ", _EMOJI.sub(_pause, text)).replace(" ,", ",")
+        text = _LOOSE_MARK.sub("", _SPACES.sub(" ", _EMOJI.sub(_pause, text)))
     lines = _without_drafts([line.strip() for line in text.split("\n")], languages_of(text))
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
@@ -157,7 +158,7 @@ def _pause(emoji: re.Match[str]) -> str:
     """An emoji between two words parts them as a comma does."""
     text = emoji.string
     before = text[max(emoji.start() - 2, 0) : emoji.start()].rstrip(" ")
-    return ", " if before[-1:].isalnum() and text[emoji.end()] != "\n" else ""
+    return ", " if before[-1:].isalnum() and text[emoji.end()] not in "\n.,;:!?)。，；：！？）" else ""
 
 
 def _without_drafts(lines: list[str], languages: list[Language]) -> list[str]:

@@ -32,7 +32,7 @@ class SettingsFile:
         if self._apply(self.add, text) == text:
             return []
         verb = "update" if self.path.exists() else "create"
-        return [Change(f"{verb} {self.path} (add {self.entries})", self._install)]
+        return [Change(f"{verb} {self.path} (add {self.entries})", self._install, self.path.resolve())]
 
     def uninstall(self) -> list[Change]:
         if not self.has_ours():

@@ -21,6 +21,7 @@ SIGNATURE = "Written by `oathkeeper install`"
 class Change:
     description: str
     apply: Callable[[], object]
+    writes: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def write_file(path: Path, text: str, purpose: str) -> list[Change]:
         return []
     mode = target.stat().st_mode & 0o777 if exists else 0o600
     description = f"{'update' if exists else 'create'} {path} ({purpose})"
-    return [Change(description, lambda: write_atomically(target, content, mode))]
+    return [Change(description, lambda: write_atomically(target, content, mode), target)]
 
 
 def write_own_file(path: Path, text: str, purpose: str) -> list[Change]:

@@ -25,3 +25,18 @@ def test_an_emoji_is_no_error_in_a_locale_that_lacks_it(installation):
     done = installation.run("list", input=b"", env={"PYTHONIOENCODING": "latin-1"})
 
     assert b"Shipping ? soon." in done.stdout
+
+
+def test_uninstall_leaves_no_folder_that_install_made_and_every_other(installation):
+    theirs = installation.user_home / ".config"
+    theirs.mkdir()
+    installation.run("install", "claude-code", "codex", "letta-code", "opencode", "openclaw", "--yes")
+    assert (theirs / "opencode" / "plugins").is_dir()
+    installation.run("uninstall", "--yes")
+    assert list(installation.user_home.rglob("*")) == [theirs]
+
+
+def test_a_refused_event_names_the_field_in_one_sentence(installation):
+    installation.start()
+    installation.turn("Hello.", conversation="")
+    assert '"conversation_id" should have at least 1 character' in installation.run("status").stdout

@@ -27,5 +27,5 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
     for name in names:
         if name not in found and runtimes[name].is_local:
             warn(f"The program of {name} was not found on this machine; writing what can be written.")
-    if carry_out({name: runtimes[name].install for name in names or found}, yes=yes, dry_run=dry_run):
+    if carry_out(home, {name: runtimes[name].install for name in names or found}, yes=yes, dry_run=dry_run):
         Ledger(home).changed(None)

@@ -16,13 +16,14 @@ def install(home: Home, yes: bool, dry_run: bool) -> None:
     """Write and start a systemd user unit, or a launchd agent."""
     from oathkeeper.daemon import service
 
-    carry_out({"service": lambda: service.install(home)}, yes=yes, dry_run=dry_run)
+    carry_out(home, {"service": lambda: service.install(home)}, yes=yes, dry_run=dry_run)
 
 
 @command.command(epilog="Example: oathkeeper service uninstall")
 @consent_options
-def uninstall(yes: bool, dry_run: bool) -> None:
+@click.pass_obj
+def uninstall(home: Home, yes: bool, dry_run: bool) -> None:
     """Stop it and remove it."""
     from oathkeeper.daemon import service
 
-    carry_out({"service": service.uninstall}, yes=yes, dry_run=dry_run)
+    carry_out(home, {"service": service.uninstall}, yes=yes, dry_run=dry_run)

@@ -22,4 +22,4 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
     except SettingsError:
         settings = Settings()  # Broken settings must not stand in the way of leaving.
     runtimes = registry.offline(home, settings, save_settings=partial(settings_file.save, home))
-    carry_out({name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)
+    carry_out(home, {name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)

@@ -16,6 +16,7 @@ from oathkeeper.detect.prose import prose, sentences
         ),
         ("<think>private</think><final>Public.</final>", "Public."),
         ("[[reply_to_current]] It’s ready ✅", "It's ready"),
+        ("It's ready 🎉. Enjoy🎉!", "It's ready. Enjoy!"),
         ('She wrote "see you at the gate" and left.', "She wrote “…” and left."),
         ("The agents' logs aren't in the users' folder.", "The agents' logs aren't in the users' folder."),
         ('A 5" screen and a 7" one.', 'A 5" screen and a 7" one.'),
