@@ -104,7 +104,8 @@ def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime
             return False
         if is_named:
             return True
-        if words.OUTSIDE.search(plain(promise.condition or "")) or subject.is_other(description):
+        is_other = subject.is_sibling(description) if is_new else subject.is_other(description)
+        if is_other or words.OUTSIDE.search(plain(promise.condition or "")):
             return False
         names_no_task = not subject.awaited - WORKERS or bool(subject.awaited & WORKERS)
         return is_new or (promise.trigger is Trigger.EVENT and names_no_task and age < SOON)

@@ -17,6 +17,7 @@ _NOT_SAID = re.compile(r"(?ms)^ *```.*?(?:^ *```|\Z)|^ *>[^\n]*|[*`]")
 _QUOTED = re.compile(r'"[^"\n]{30,600}"|“[^”\n]{30,600}”')
 _BREAK = re.compile(
     r"(?<=[。！？])|(?=\W)(?:(?<=[.!?])\s+|[\n;；]|\s[—–-]+\s|—"
+    r"|(?:(?<= a problem)|(?<= an issue)|(?<= an error)): "
     r"|,? but |, (?=and |so |while |still |waiting )|，(?=但|不过|另外|还))"
 )
 _PACKAGING = re.compile(
@@ -24,6 +25,7 @@ _PACKAGING = re.compile(
     r"|Background command|\(exit code \d+\)"
 )
 _MARKER = re.compile(re.escape(REPLY_MARKER), re.IGNORECASE)
+_RELATIVE = re.compile(r"\w (?:that|which) $")
 _OUTCOMES = terms("passed succeeded green")
 
 
@@ -55,7 +57,7 @@ class Statement:
     def says(self) -> Says:
         return self._reading[0]
 
-    @property
+    @cached_property
     def topic(self) -> Terms:
         """The terms before the words that gave `says`: roughly its grammatical subject."""
         return terms(self.text[: self._reading[1]])
@@ -150,7 +152,8 @@ def _classify(said: str) -> tuple[Says, int]:
     real = said[: unreal.start()] if unreal else said
     if unreal and unreal[0].endswith("后"):
         return Says.NOTHING, len(said)  # Chinese puts the "after" last.
-    if cue := words.ENDED.search(real):
+    # In "a link to the runs that failed", nothing has just ended.
+    if (cue := words.ENDED.search(real)) and not _RELATIVE.search(real[: cue.start()]):
         return Says.ENDED, cue.start()
     if cue := words.FINDING.search(real) or words.OBSERVED.search(real):
         return Says.REPORT, cue.start()

@@ -2,15 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from oathkeeper.model import Oath, Promise, Trigger
 from oathkeeper.policy import words
-from oathkeeper.policy.statements import clauses
+from oathkeeper.policy.statements import Says, Statement, clauses
 from oathkeeper.policy.terms import WORKERS, Terms, numbered, plain, qualifiers, terms
 
 LATER = "\n[…]\n"
 """In a restated oath's context, parts its first wording from its latest message."""
+
+_KINDS = [terms(kind) for kind in words.KINDS]
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Subject:
     """The terms of `wording`."""
     awaited: Terms
     """The terms of what it waits for."""
+    goal: Terms
+    """Those, and the terms of the request."""
     around: Terms
     """All that is known of it: the promise, its message, the request and the backing."""
 
@@ -33,11 +37,28 @@ class Subject:
     def said(promise: Promise, message: str, request: str = "", backing: str = "") -> "Subject":
         return _subject(promise.text, promise.condition, promise.trigger, message, request, backing)
 
-    def is_other(self, text: str) -> bool:
-        """The text names a different thing of the same kind: PR 124 for 123, production for staging."""
+    @cached_property
+    def _numbers(self) -> Terms:
+        return numbered(self.named)
+
+    @cached_property
+    def _kinds(self) -> list[Terms]:
+        return [kind for kind in _KINDS if kind & self.named]
+
+    def is_sibling(self, text: str) -> bool:
+        """The text plainly names a different one: PR 124 for 123, production for staging."""
         theirs = terms(text)
-        if numbered(self.named) and numbered(theirs):
-            return not numbered(self.around) & numbered(theirs)
+        if self._numbers and numbered(theirs):
+            return self.around.isdisjoint(numbered(theirs))
+        return any(kind & theirs and not kind & theirs & self.around for kind in self._kinds)
+
+    def is_other(self, text: str) -> bool:
+        """That, or it qualifies one of the promise's words differently: the mail logs for the web logs."""
+        theirs = terms(text)
+        if (self._numbers or self._kinds) and self.is_sibling(text):
+            return True
+        if self._numbers and numbered(theirs):
+            return False
         if not self.named & theirs:
             return False
         mine = qualifiers(self.wording)
@@ -56,6 +77,19 @@ class Subject:
             or numbered(shared)
             or (shared and shared == self.named)
             or (self.awaited and self.awaited <= found)
+        )
+
+    def is_fulfilled_by(self, statement: Statement) -> bool:
+        """It puts the verb that was waited for in the past: "has shipped" for "when it ships"."""
+        said = plain(statement.text)
+        done = words.PARTICIPLE.search(said)
+        if not done or statement.says is Says.NOTHING or not terms(done[1]) & self.goal:
+            return False
+        is_cue_later = statement.says is not Says.UNDER_WAY or terms(done[1]) <= statement.topic
+        return (
+            is_cue_later
+            and self.knows(terms(said[: done.start()]))
+            and not re.search(r"\d", said[: done.start()])
         )
 
     def knows(self, found: Terms) -> bool:
@@ -78,7 +112,8 @@ def _subject(
     if trigger in (Trigger.OPEN, Trigger.NOW) and request not in wording:
         wording = f"{request}\n{wording}"  # What such a promise owes is the answer to the request.
     named = terms(wording)
-    return Subject(wording, named, awaited, named | terms(message) | terms(request) | terms(backing))
+    goal = awaited | terms(request)
+    return Subject(wording, named, awaited, goal, named | goal | terms(message) | terms(backing))
 
 
 def parts(promise: Promise) -> list[Terms]:
@@ -91,6 +126,27 @@ def awaits_several(promise: Promise, subject: Subject) -> bool:
     condition = plain(promise.condition or "")
     # "They" may be one shop, so it is several only where the words before it count them.
     return bool(words.SEVERAL.search(plain(subject.wording) if words.THEY.search(condition) else condition))
+
+
+def awaits_person(promise: Promise) -> bool:
+    return bool(words.OUTSIDE.search(plain(promise.condition or promise.text)))
+
+
+def owes_answer(promise: Promise) -> bool:
+    """It waits for nothing but the agent's own work, so there is no ending to announce."""
+    return promise.trigger is not Trigger.EVENT or bool(words.KNOWING.search(plain(promise.text)))
+
+
+def is_handed_over(promise: Promise, subject: Subject, said: list[Statement]) -> bool:
+    """After "Here's the draft:" come the draft's words, and not the agent's."""
+    opening = plain(said[0].text) if said and said[0].terms & subject.named else ""
+    return owes_answer(promise) and bool(words.HANDING_OVER.fullmatch(opening))
+
+
+def is_reading(promise: Promise, statement: Statement) -> bool:
+    """ "No errors so far" is all that a promise to look at something can give."""
+    is_look = promise.trigger is Trigger.TIME and words.LOOK.search(plain(promise.text))
+    return bool(is_look and words.SO_FAR.fullmatch(plain(statement.text)))
 
 
 def is_reminder(promise: Promise) -> bool:

@@ -60,6 +60,10 @@ def _settle(hearing: Hearing, promises: list[Promise]) -> Settlement:
     if going := under_way(hearing, promises):
         return Settlement(oath, Fate.RESTATED, f"still under way: {_quote(going.text)}")
     if given := result(hearing, promises):
+        if hearing.successor and not promises and not hearing.is_prompted:
+            # With no new promise to take it over, only this oath would bring the person its outcome.
+            reason = f"the work goes on in {_quote(hearing.successor.description)}"
+            return Settlement(oath, Fate.RESTATED, reason, unsure=True)
         if not is_partial(hearing, given):
             return Settlement(oath, Fate.KEPT, f"a later turn gave the result: {_quote(given.text)}")
         return Settlement(oath, Fate.RESTATED, f"only a part is in: {_quote(given.text)}")

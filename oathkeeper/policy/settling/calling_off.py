@@ -23,7 +23,12 @@ def called_off(hearing: Hearing) -> str | None:
 def _calls_off(hearing: Hearing, clause: str) -> bool:
     subject, said = hearing.subject, plain(clause)
     cue = words.CALLING_OFF.search(said)
-    if not cue or words.INSISTING.search(said) or subject.is_other(clause):
+    if (
+        not cue
+        or words.INSISTING.search(said)
+        or subject.is_other(clause)
+        or said.rstrip("?？").endswith("吗")
+    ):
         return False
     if any(words.STANDING_DOWN.search(plain(s.text)) and subject.is_named_in(s.terms) for s in hearing.said):
         return True
@@ -35,7 +40,14 @@ def _calls_off(hearing: Hearing, clause: str) -> bool:
     target = terms(lead + cue[0] + rest) - _CALL_OFF_TERMS
     if target:
         known = target & subject.around
-        return bool(target & subject.named) and len(target - known) <= len(known) // 2
+        return bool(target & (subject.named | subject.goal)) and len(target - known) <= len(known) // 2
+    if hearing.is_topic and hearing.said and not hearing.asked & hearing.rivals:
+        # It names nothing, but the agent takes it to mean this oath.
+        agreed = [each for each in hearing.said if words.STANDING_DOWN.search(plain(each.text))]
+        if (agreed and hearing.is_over) or any(
+            subject.knows(each.terms - _CALL_OFF_TERMS) for each in agreed
+        ):
+            return True
     if subject.is_named_in(hearing.asked) or (hearing.asked & subject.named and len(hearing.foreign) <= 3):
         return len(hearing.prompt) <= BRIEF
     # With nothing named, it means the oath only if it opens the message that follows the promise.

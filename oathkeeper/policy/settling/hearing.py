@@ -12,7 +12,7 @@ from oathkeeper.model import Backing, Oath, Trigger
 from oathkeeper.policy import words
 from oathkeeper.policy.backing import is_task
 from oathkeeper.policy.statements import Says, Statement, gist, is_silence, statements
-from oathkeeper.policy.subject import Subject
+from oathkeeper.policy.subject import Subject, owes_answer
 from oathkeeper.policy.terms import WORKERS, Terms, numbered, plain, terms
 
 ELSEWHERE = "a later turn was about something else"
@@ -21,7 +21,7 @@ FULL_REPORT = 6
 EARLY = timedelta(minutes=2)
 """This long before a stated time is on time."""
 
-_STATES = terms(words.STATES)
+_STATES = terms(words.STATES) | terms(words.ASKING_WORDS)
 _ASKING_WORDS = frozenset(words.ASKING_WORDS.split())
 
 
@@ -88,6 +88,44 @@ class Hearing:
         ]
 
     @cached_property
+    def started(self) -> Backing | None:
+        """A task that began in this turn."""
+        fresh = (task for task in self.turn.backing if task.first_seen_at == self.turn.at and is_task(task))
+        return next(fresh, None)
+
+    @property
+    def successor(self) -> Backing | None:
+        return self.started if self.has_ended else None
+
+    @cached_property
+    def is_over(self) -> bool:
+        """The runtime shows that its work has ended, and that none of it goes on."""
+        return self.has_ended and not self.running and not self.successor
+
+    @cached_property
+    def is_order(self) -> bool:
+        """The person asked for other work, and not for a fact."""
+        return bool(self.foreign) and not words.QUESTION.search(plain(self.prompt))
+
+    @property
+    def is_unprompted(self) -> bool:
+        """No person began the turn. A runtime that passed the request on would have passed this prompt on."""
+        return self.turn.automatic or (not self.prompt and bool(self.oath.request))
+
+    @property
+    def is_due(self) -> bool:
+        return self.oath.promise.due_at is not None and not self.is_early
+
+    @cached_property
+    def speaks_up(self) -> bool:
+        """Nothing has come up since, and the agent speaks of its own accord, with no other news."""
+        if self.prompt or not (self.is_unprompted and self.is_topic and self.said):
+            return False
+        due = self.oath.promise.due_at
+        is_on_the_dot = due is not None and self.is_due and self.turn.at <= due + EARLY
+        return is_on_the_dot or not words.OTHER_NEWS.search(plain(self.said[0].text))
+
+    @cached_property
     def floor(self) -> Floor:
         if self.turn.wake_id:
             return Floor.ASIDE
@@ -100,40 +138,56 @@ class Hearing:
     @cached_property
     def mine(self) -> list[Statement]:
         """The clauses that may be about the oath."""
-        if self.floor is Floor.ASIDE and self.heard.isdisjoint(self.subject.named):
-            return []
+        if self.floor is Floor.ASIDE and not self.is_over:
+            is_brief = len(self.said) < FULL_REPORT
+            if self.heard.isdisjoint(self.subject.around if is_brief else self.subject.named):
+                return []
         return [statement for statement in self.said if self._concerns(statement)]
 
     def _floor_given(self) -> Floor:
         subject, said = self.subject, plain(self.prompt)
-        if len(self.foreign) > 1 or subject.is_other(self.prompt) or words.EARLIER.search(said):
+        if subject.is_other(self.prompt) or words.EARLIER.search(said):
             return Floor.ASIDE
-        if words.ASKING_AFTER.search(said) or words.BARE_QUESTION.fullmatch(said):
-            if self.asked & subject.named:
-                # "Is CI green on main?" is another question, if the answer takes up the new word.
-                return Floor.ASIDE if self.foreign & self.heard else Floor.ASKED
-            other_words = set(re.findall("[a-z0-9]+", said)) - _ASKING_WORDS
-            is_bare = (
-                not self.foreign and all(terms(word) for word in other_words) and not self.asked & self.rivals
-            )
-            is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
-            if is_bare and self.is_latest and is_meant:
-                return Floor.ASKED
-        # "ok" lets the agent get on with what it promised, unless it answers a question about other work.
-        trigger = self.oath.promise.trigger
-        is_stalled = trigger is Trigger.NOW or (trigger is Trigger.OPEN and bool(self.heard & subject.around))
-        is_brief_answer = trigger is Trigger.OPEN and len(self.said) <= 2
-        is_go_ahead = words.GO_AHEAD.fullmatch(said) and "?" not in self.oath.context
-        if self.is_topic and is_go_ahead and (is_stalled or is_brief_answer):
-            return Floor.RETURNED
-        return Floor.ASIDE
+        if len(self.foreign) <= 1 and self._asks_after(said):
+            return Floor.ASKED
+        return Floor.RETURNED if self.is_topic and self._gets_on_with_it(said) else Floor.ASIDE
+
+    def _gets_on_with_it(self, said: str) -> bool:
+        """ "ok" lets the agent do what it promised, unless it answers a question about other work."""
+        promise, is_go_ahead = self.oath.promise, words.GO_AHEAD.fullmatch(said)
+        if "?" in self.oath.context or not owes_answer(promise) or self.is_early:
+            return False
+        if not is_go_ahead and words.QUESTION.search(said):
+            return False
+        is_linked = bool(self.heard & self.subject.around)
+        if self.asked and not is_go_ahead:
+            is_chat = len(self.asked) <= 3 and not self.asked & self.heard and len(self.said) <= 3
+            return promise.trigger is Trigger.NOW and is_chat and is_linked
+        is_figure = len(self.said) <= 2 and any(each.has_value for each in self.said)
+        return promise.trigger is Trigger.NOW or is_linked or is_figure
+
+    def _asks_after(self, said: str) -> bool:
+        subject = self.subject
+        other_words = set(re.findall(r"[a-z0-9]+|\w", said)) - _ASKING_WORDS
+        is_plain = not self.foreign and all(
+            terms(word) if word.isascii() else word in subject.wording for word in other_words
+        )
+        is_asking = words.ASKING_AFTER.search(said)
+        if self.asked & subject.named - _STATES or (self.asked and is_plain and not self.asked & self.rivals):
+            # "Is CI green on main?" is another question, if the answer takes up the new word.
+            return bool(is_asking or (is_plain and "?" in said)) and not self.foreign & self.heard
+        if not (is_asking or words.BARE_QUESTION.fullmatch(said)) or self.asked & self.rivals:
+            return False
+        is_meant = self.is_topic or words.ASKING_FOR_NEWS.search(said) or self.heard & subject.named
+        return bool(is_plain and self.is_latest and is_meant)
 
     def _has_returned(self) -> bool:
         subject, heard = self.subject, self.heard | self.asked
-        is_notice = self._is_notice()
-        is_routine = not is_notice and words.ROUTINE_PROMPT.search(plain(self.prompt))
-        if is_routine and not (self.asked & subject.named or subject.is_named_in(self.heard)):
+        if subject.is_sibling(self.prompt):
             return False
+        if not self.is_notice and words.ROUTINE_PROMPT.search(plain(self.prompt)):
+            about = subject.around if self.is_due else subject.named
+            return bool(self.asked & about) or subject.is_named_in(self.heard)
         if heard & subject.named - WORKERS:
             return True
         if heard & self.rivals or not self.is_latest:
@@ -141,12 +195,14 @@ class Hearing:
         if subject.knows(heard) or len(heard & subject.around - WORKERS) >= 2:
             return True
         if self.prompt:
-            return is_notice and bool(heard & WORKERS and subject.around & WORKERS)
+            is_requested = self.is_topic and heard & subject.goal - WORKERS
+            return bool(is_requested or (self.is_notice and heard & WORKERS and subject.around & WORKERS))
         opening = plain(self.said[0].text) if self.said else ""
-        is_related = self.is_topic and bool(heard & subject.around)
+        is_related = self.speaks_up or (self.is_topic and bool(heard & subject.around))
         return is_related or self.has_ended or bool(words.COMING_BACK.search(opening))
 
-    def _is_notice(self) -> bool:
+    @cached_property
+    def is_notice(self) -> bool:
         """The turn began with word that some task had ended."""
         return bool(words.NOTIFICATION.search(plain(self.turn.user_text[:1000])))
 
@@ -161,7 +217,7 @@ class Hearing:
         if own is None:
             # The runtime may know of a task that was never seen to start.
             is_vague = self.is_topic and not self.subject.named - WORKERS
-            return self._is_notice() and (is_vague or self.subject.is_named_in(self.asked))
+            return self.is_notice and (is_vague or self.subject.is_named_in(self.asked))
         if len(own.id) > 3 and own.id in self.turn.user_text[:4000]:
             return True
         has_fired = own.fires_at <= self.turn.at + EARLY if own.fires_at else not is_task(own)
@@ -174,12 +230,26 @@ class Hearing:
         if not self.prompt:
             return not self.is_early and (own.fires_at is not None or self.is_topic)
         about = terms(own.description) | self.subject.named
-        return bool(self.asked & about) or (self.is_topic and self.has_ended and self._is_notice())
+        return bool(self.asked & about) or (self.is_topic and self.has_ended and self.is_notice)
 
     def _is_echo(self, statement: Statement) -> bool:
         """Given that the other request used the same words: is the clause part of the answer to that?"""
         is_long = len(self.said) >= FULL_REPORT and not numbered(statement.terms)
         return is_long or statement.says is Says.FACT
+
+    def is_news(self, statement: Statement) -> bool:
+        """After its answer, the agent adds word of the oath's work that nobody asked for."""
+        if statement is self.said[0] or statement.terms & (self.foreign | self.rivals):
+            return False
+        if not self.is_over and (self.is_order or self.running or len(self.said) >= FULL_REPORT):
+            return False
+        known = statement.terms & self.subject.around - self.asked
+        if (known or self.is_over) and not self.is_order and statement.says is Says.ENDED:
+            if statement.topic and statement.topic <= known:
+                return True
+            if self.is_over and words.FOLLOWING_UP.search(plain(statement.text)):
+                return True
+        return self.is_over and len(known) >= 2
 
     def _concerns(self, statement: Statement) -> bool:
         subject = self.subject
@@ -187,13 +257,17 @@ class Hearing:
         if self.floor is Floor.SUMMONED:
             return bool(shared or not statement.terms & self.rivals)
         if self.floor is Floor.ASIDE:
+            if self.is_news(statement):
+                return not subject.is_sibling(statement.text)
             if not shared or (self.foreign and shared <= self.asked and self._is_echo(statement)):
                 return False
             if (statement.topic or statement.terms) & self.foreign:
                 return False
-            if not (
-                subject.is_named_in(statement.terms) or (statement.topic and subject.knows(statement.topic))
-            ):
+            is_topic = bool(statement.topic) and subject.knows(statement.topic)
+            is_brought_up = shared - self.asked and (
+                self.is_over or words.FOLLOWING_UP.search(plain(statement.text))
+            )
+            if not (subject.is_named_in(statement.terms) or is_topic or is_brought_up):
                 return False
         elif not shared and statement.terms & self.rivals:
             return False

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from oathkeeper.detect.dedup import same_promise
-from oathkeeper.model import Oath, Promise, Trigger
+from oathkeeper.model import Oath, Promise
 from oathkeeper.policy import words
 from oathkeeper.policy.settling.restating import differ
 from oathkeeper.policy.statements import Says, Statement, edges, outside, statements
-from oathkeeper.policy.subject import Subject, is_reminder
+from oathkeeper.policy.subject import Subject, is_handed_over, is_reading, is_reminder, owes_answer
 from oathkeeper.policy.terms import WORKERS, Terms, plain, terms
 
 _WORDLESS = re.compile(r"(?m)[✅❌✔✓]|^ *(?:```|>)|[\"“][^\"”\n]{30}")
@@ -50,18 +50,26 @@ class Reply:
             for statement in outside(self.mine, self.promises)
             if not words.LOOKED.fullmatch(plain(statement.text))
             if statement.says in (Says.ENDED, Says.REPORT)
+            or is_reading(self.oath.promise, statement)
+            or self.subject.is_fulfilled_by(statement)
             or (statement.says is Says.FACT and (statement.has_value or statement.terms))
         ]
 
     def is_answer(self) -> bool:
         """It holds more than courtesies, questions and plans."""
+        is_lookup = owes_answer(self.oath.promise)
+        if (
+            not is_lookup
+            and self.mine
+            and all(words.UNCHANGED.fullmatch(plain(each.text)) for each in self.mine)
+        ):
+            return False
         if self.findings:
             return True
         if is_reminder(self.oath.promise):
             return any(each.says not in (Says.COURTESY, Says.TROUBLE) for each in self.mine)
         if self.promises:
             return False
-        is_lookup = self.oath.promise.trigger is not Trigger.EVENT
         return bool(_WORDLESS.search(self.text)) or any(
             (each.says is Says.FACT and not words.LOOKED.fullmatch(plain(each.text)))
             or (is_lookup and each.says is Says.NOTHING and not words.STALLING.search(plain(each.text)))
@@ -79,11 +87,21 @@ class Reply:
     def under_way(self) -> Statement | None:
         if is_reminder(self.oath.promise):
             return None  # "You still haven't paid" is the reminder.
+        if is_handed_over(self.oath.promise, self.subject, self.mine):
+            return None
         subject, near_edge = self.subject, edges(self.said)
         has_ended = any(each.says is Says.ENDED and each.terms & subject.named for each in self.findings)
         for statement in self.mine:
             if statement.says is not Says.UNDER_WAY or statement not in near_edge:
                 continue
+            if is_reading(self.oath.promise, statement) or subject.is_fulfilled_by(statement):
+                continue
+            if (
+                self.findings
+                and statement not in self.said[:4]
+                and not words.RUNNING.search(plain(statement.text))
+            ):
+                continue  # A report ends with what it leaves for later.
             if not self.findings or statement.topic & subject.named:
                 return statement
             # "The build passed. Waiting on the deploy" has moved on to something else.

@@ -20,6 +20,8 @@ def restates(hearing: Hearing, promise: Promise) -> bool:
     new = Subject.said(promise, hearing.turn.text[-2000:], hearing.prompt if hearing.is_prompted else "")
     if _is_second_time(hearing, promise):
         return False
+    if hearing.is_prompted and hearing.running and hearing.started:
+        return False  # Its own task goes on, and the person has had another one started.
     if hearing.floor is Floor.SUMMONED:
         is_other = bool(numbered(own) and numbered(subject.named)) and subject.is_other(promise.text)
         return not is_other and not _moves_on(hearing, promise, new)
