@@ -8,8 +8,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/oathkeeper demo
 
-test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4
+test: .venv/installed-test
+	$(BIN)/pytest -q -n 3
 
 test-runtimes: .venv/installed-dev
 	$(BIN)/python -m tests.runtimes $(ARGS)
@@ -37,6 +37,10 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -e .
 	touch $@
 
+.venv/installed-test: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e '.[test]'
+	touch .venv/installed $@
+
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[dev]'
-	touch .venv/installed $@
+	touch .venv/installed .venv/installed-test $@

@@ -9,6 +9,9 @@ import pytest
 
 from tests.runtimes import isolation, pins
 
+TWO_AT_ONCE = ("-n", "2", "--dist", "loadfile")
+"""These tests mostly wait. Those of one file may share a server."""
+
 
 class Needs:
     """A pytest plugin that notes the pins of the selected tests."""
@@ -21,7 +24,7 @@ class Needs:
 
 
 def main(arguments):
-    arguments = ["-o", f"testpaths={Path(__file__).parent}", "--timeout=900", *arguments]
+    arguments = ["-o", f"testpaths={Path(__file__).parent}", "--timeout=900", *TWO_AT_ONCE, *arguments]
     needs = Needs()
     with contextlib.redirect_stdout(io.StringIO()) as output:
         status = pytest.main([*arguments, "--collect-only", "-q"], plugins=[needs])

@@ -49,7 +49,8 @@ class Codex(TerminalDriver):
         self.terminal = self.terminals.open("codex", *self.options, *arguments)
         if must_approve:
             self.terminal.wait_for(REVIEW)
-            self.terminal.press("2")
+            # The dialog shows before it takes keys.
+            eventually(lambda: self.terminal.press("2") or "› 2. Trust" in self.seen(), "the choice to trust")
             self.terminal.press("Enter")
         eventually(lambda: READY in self.seen() and REVIEW not in self.seen(), "Codex to be ready")
 

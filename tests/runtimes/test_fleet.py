@@ -106,8 +106,10 @@ def test_any_daemon_takes_events_and_each_oath_is_woken_once(machine, receiver):
         apis = [clients.enter_context(api_client(port)) for port in ports]
         for number in range(60):
             assert post_turn(apis[number % 3], SOON, f"c{number}", turn_id="t1").json() == {}
-        assert post_turn(apis[1], SOON, "c0", turn_id="t1").is_success
         eventually(lambda: len(apis[0].get("/v1/oaths?status=delivered").json()) == 60, "every delivery")
+        # Not before: a turn end that came just as its oath fell due would be handed the wake.
+        assert post_turn(apis[1], SOON, "c0", turn_id="t1").json() == {}
+        assert apis[2].get("/v1/oaths").json() == []
     woken = sorted(request.body["conversation_id"] for request in receiver.requests)
     assert woken == sorted(f"c{number}" for number in range(60))
 
