@@ -8,8 +8,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: .venv/installed
 	$(BIN)/oathkeeper demo
 
-test: .venv/installed-test
-	$(BIN)/pytest -q -n 3
+test: .venv/installed-dev
+	$(BIN)/pytest -q -n 4
 
 test-runtimes: .venv/installed-dev
 	$(BIN)/python -m tests.runtimes $(ARGS)
@@ -33,14 +33,14 @@ lint: .venv/installed-dev
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e .
-	touch $@
+# uv takes seconds where pip takes a minute, but it does not read pip's settings, such as a mirror.
+install = $(BIN)/pip install -q uv && $(BIN)/uv pip install -q -p $(BIN)/python -e '$(1)' \
+	|| $(BIN)/pip install -q -e '$(1)'
 
-.venv/installed-test: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[test]'
-	touch .venv/installed $@
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@$(call install,.)
+	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e '.[dev]'
-	touch .venv/installed .venv/installed-test $@
+	@$(call install,.[dev])
+	@touch .venv/installed $@

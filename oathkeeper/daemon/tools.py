@@ -24,7 +24,7 @@ LIST_OATHS = (
 )
 
 
-class OathList(BaseModel):
+class OathList(BaseModel, defer_build=True):
     oaths: list[OathView]
     total: int
     truncated: bool

@@ -154,6 +154,7 @@ class TestOpenCode(Acceptance):
             return "interrupted" in chat.seen()
 
         eventually(is_interrupted, "the turn to stop")
+        chat.terminal.press("End")  # A letter that came right after an Escape would be read as Alt.
         get_promise(chat, sandbox, model)
 
         wait_to_see(chat, RESULT)

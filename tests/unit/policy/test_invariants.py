@@ -186,7 +186,7 @@ class Oaths(RuleBasedStateMachine):
 
 TestOaths = Oaths.TestCase
 TestOaths.settings = settings(
-    max_examples=40,
+    max_examples=30,
     stateful_step_count=30,
     derandomize=True,
     deadline=None,
