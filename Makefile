@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/oathkeeper demo
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 3 $(ARGS)
 
 test-runtimes: .venv/installed-dev
 	$(BIN)/python -m tests.runtimes $(ARGS)

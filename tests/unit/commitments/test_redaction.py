@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from oathkeeper.commitments.redaction import redact_contact_details as redact
 
+ADDRESS = r"[a-zA-Z0-9_+-]+(\.[a-z0-9_+-]+)*@([a-zA-Z0-9]+(-[a-z0-9]+)*\.)+[a-zA-Z]{2,}"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 
@@ -149,9 +150,7 @@ def digits(least, most):
 
 
 @seeded
-@given(
-    WORDS, st.emails().filter(lambda address: re.fullmatch(r"[\w.+-]+@[\w.-]+\.[a-zA-Z]{2,}", address)), WORDS
-)
+@given(WORDS, st.from_regex(ADDRESS, fullmatch=True), WORDS)
 def test_no_written_address_survives(before, address, after):
     assert "@" not in redact(f"{before} {address} {after}")
 

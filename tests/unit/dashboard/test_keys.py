@@ -213,7 +213,9 @@ async def test_tab_shows_commitments_by_person_and_changes_none(home, dashboard)
     async with dashboard() as user:
         await user.press("tab")
         await user.sees("Probably to Noor", "budget")
-        await user.press("C", "x")
+        await user.press("C")
+        await user.sees("Cleared 1 ended oath")
+        await user.press("x")
         await user.sees("oathkeeper done")
         await user.press("i")
         await user.sees("standup.txt", "line 2")
@@ -231,7 +233,7 @@ async def test_a_long_purge_does_not_hold_up_a_pause(dashboard, monkeypatch):
     monkeypatch.setattr(Ledger, "purge", lambda ledger: may_end.wait(60) and 0)
     async with dashboard() as user:
         await user.press("p", "y", "P")
-        await user.sees("PAUSED")
+        await user.sees("PAUSED", "Paused: nothing is woken")
         may_end.set()
         await user.sees("Purged 0 oaths")
 
