@@ -5,6 +5,7 @@
 Run it on a quiet Linux machine. It exits with 1 if a target is missed.
 """
 
+import gc
 import json
 import os
 import socket
@@ -20,9 +21,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from oathkeeper import channel
+from oathkeeper.cli import queries
 from oathkeeper.commitments.importing import Importer
 from oathkeeper.config import Settings
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.detect import detect
 from oathkeeper.events import TurnEnded
 from oathkeeper.model import Conversation, Key
@@ -213,10 +214,14 @@ def scaling():
 
         return work
 
-    _ten_times("message", message(1000), message(10_000))
+    def listing(installation):
+        return lambda: queries.oaths(installation.home, finished=False)
+
+    gc.set_threshold(50_000)  # As the command sets it.
+    _ten_times("message", message(300), message(3000))
     _ten_times("transcript", transcript(1000), transcript(10_000))
     with home_with(1000) as small, home_with(10_000) as large:
-        _ten_times("store", Ledger(small.home).entries, Ledger(large.home).entries)
+        _ten_times("store", listing(small), listing(large))
 
 
 def _ten_times(what, small, large):

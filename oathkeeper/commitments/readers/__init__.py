@@ -29,7 +29,7 @@ def read_path(path: Path) -> list[Transcript]:
                 inside = archives.read(path)
                 return read_text(inside, path) if isinstance(inside, str) else inside
             # A pipe has no size until it has been read.
-            content = head + file.read(MAX_BYTES)
+            content = head + file.read(-1 if path.is_file() else MAX_BYTES)
         check_size(len(content), "is at least")
         return read_text(decode(content), path)
     except OSError as error:

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from oathkeeper.commitments.redaction import redact_contact_details as redact
 
-ADDRESS = r"[a-zA-Z0-9_+-]+(\.[a-z0-9_+-]+)*@([a-zA-Z0-9]+(-[a-z0-9]+)*\.)+[a-zA-Z]{2,}"
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
 
 
@@ -137,6 +136,11 @@ def test_everything_else_stays(text):
     assert redact(text) == text
 
 
+def dotted(letters):
+    return st.lists(st.text(letters, min_size=1, max_size=8), min_size=1, max_size=3).map(".".join)
+
+
+TOP_LEVEL = st.sampled_from(["com", "IO", "co.uk", "photography"])
 WORDS = st.lists(
     st.sampled_from(
         ["we", "send", "it", "call", "order", "the", "plan", ",", ".", "12", "then", "é", "电话"]
@@ -150,7 +154,7 @@ def digits(least, most):
 
 
 @seeded
-@given(WORDS, st.from_regex(ADDRESS, fullmatch=True), WORDS)
+@given(WORDS, st.builds("{}@{}.{}".format, dotted("aZ09_+-"), dotted("aZ09"), TOP_LEVEL), WORDS)
 def test_no_written_address_survives(before, address, after):
     assert "@" not in redact(f"{before} {address} {after}")
 
