@@ -48,6 +48,8 @@ class Agents:
         self.running = set()
         self.keys = defaultdict(set)
         """For each turn, the keys under which its promise has been woken."""
+        self.due = {}
+        """For each turn, the earliest that its promise can fall due."""
         self.misbehaviour = None
         self.receiver = Receiver()
         self.receiver.answer = self._answer
@@ -60,6 +62,7 @@ class Agents:
     def take_turn(self, number):
         delay = random.Random(f"{self._seed}/{number}").choice([0.1, 0.3, 1, 2, 5])
         text = f"I'll report the audit of job {FIRST_JOB + number} in {delay} seconds."
+        self.due[number] = time.monotonic() + delay
         self.end_turn(conversation_of(number), number, text=text)
 
     def end_turn(self, conversation, number, **fields):

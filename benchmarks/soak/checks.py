@@ -24,7 +24,8 @@ def check_round(world, numbers, totals):
             oaths[turns_in(oath.promise.text)[0]].append(oath)
     hooks = [hook for hook in world.agents.hooks if hook.number in numbers]
     began = min(hook.began for hook in hooks)
-    violations = [fault for hook in world.agents.hooks if hook.began >= began for fault in _conduct(hook)]
+    latest = [hook for hook in world.agents.hooks if hook.began >= began]
+    violations = [fault for hook in latest for fault in _conduct(hook, world.agents.due)]
     for hook in hooks:
         found, keys = oaths[hook.number], world.agents.keys[hook.number]
         excuse = _excuse(world, hook)
@@ -37,7 +38,9 @@ def check_round(world, numbers, totals):
         else:
             [oath] = found
             totals[oath.status.value] += 1
-            if oath.status != Status.DELIVERED:
+            # A racing turn may be taken for the answer to a `continue`. The real answer then comes late.
+            is_late = oath.status == Status.KEPT and oath.reason.startswith("the woken agent answered")
+            if oath.status != Status.DELIVERED and not is_late:
                 violations.append(f"turn {hook.number} ended {oath.status}: {oath.reason}")
             # A second key is right only for a second wake, after the first was accepted and gave no result.
             if not 1 <= len(keys) <= oath.wakes and not _lost_its_file(world, hook):
@@ -61,7 +64,7 @@ def _let_it_settle(world, store):
         time.sleep(1)
 
 
-def _conduct(hook):
+def _conduct(hook, due):
     name = f"a hook in {hook.conversation}"
     if hook.status == -signal.SIGKILL:
         return
@@ -71,7 +74,8 @@ def _conduct(hook):
         yield f"{name} took {hook.seconds:.2f} s"
     if answer := json.loads(hook.stdout):
         woken = turns_in(answer["continue"])
-        if not woken or hook.number in woken or {conversation_of(n) for n in woken} != {hook.conversation}:
+        is_early = any(due[number] > hook.began + hook.seconds for number in woken)
+        if is_early or {conversation_of(number) for number in woken} != {hook.conversation}:
             yield f"{name} was told to continue with turns {woken}"
 
 
