@@ -8,9 +8,12 @@ It starts all that it uses, on loopback, and exits 1 if a target is missed. docs
 import argparse
 import json
 import os
+import re
 import signal
+import socketserver
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from contextlib import ExitStack, closing, suppress
@@ -31,7 +34,7 @@ from oathkeeper.postgres import PostgresStore
 from oathkeeper.state import encode
 from tests.runtimes import isolation, pins
 from tests.runtimes.sandbox import Sandbox, free_port
-from tests.support.receiver import RESULT, Receiver
+from tests.support.receiver import RESULT
 
 DAEMONS = 3
 KILL_AT, RESTART_AT = 0.3, 0.6
@@ -42,6 +45,32 @@ BEFORE_FAULT, AFTER_FAULT = 1, 3
 LEAD_SECONDS = 10
 RECOVERY_SECONDS = 300
 TARGET_SECONDS = 1
+
+
+class Webhook(socketserver.TCPServer):
+    """It shares the cores with the daemons, so it does far less than `http.server` would."""
+
+    request_queue_size = 512
+    BODY = json.dumps({"reply": RESULT}).encode()
+    ANSWER = b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(BODY), BODY)
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), None)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}/wake"
+        self.arrivals = defaultdict(list)
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, request, client_address):
+        received = b""
+        with suppress(OSError):
+            while not received.endswith(b"}"):
+                if not (chunk := request.recv(65536)):
+                    return
+                received += chunk
+            head, _, body = received.partition(b"\r\n\r\n")
+            key = re.search(rb"Idempotency-Key: (\S+)", head)[1]
+            self.arrivals[json.loads(body)["conversation_id"]].append((time.time(), key))
+            request.sendall(self.ANSWER)
 
 
 class Database:
@@ -171,15 +200,8 @@ def run(open_count, due_count, seconds):
         # The isolated /tmp is in memory, where a sync costs nothing.
         folder = running.enter_context(tempfile.TemporaryDirectory(dir=pins.CACHE))
         sandbox = running.enter_context(closing(Sandbox(["databases"])))
-        receiver = running.enter_context(closing(Receiver()))
-        arrivals = defaultdict(list)
-
-        def answer(request):
-            arrival = time.time(), request.headers["Idempotency-Key"]
-            arrivals[request.body["conversation_id"]].append(arrival)
-            return 200, {"reply": RESULT}
-
-        receiver.answer = answer
+        receiver = running.enter_context(Webhook())
+        arrivals = receiver.arrivals
         database = Database(sandbox, folder)
         database.start()
         running.callback(database.stop)

@@ -23,7 +23,6 @@ from oathkeeper.state import SharedStore, Store
 log = logging.getLogger(__name__)
 
 CLAIM_EVERY_SECONDS = 0.2
-CLAIM_AFTER_FAULT_SECONDS = 0.5
 MOST_CLAIMED = 100
 """For each runtime. A daemon claims only what it can start on at once, and leaves the rest to others."""
 SURVEY_EVERY_SECONDS = 5
@@ -109,7 +108,7 @@ class Fleet:
                         visits[started] = key.runtime
             except OathkeeperError as error:
                 self._problems.report("store", str(error))
-                wait = CLAIM_AFTER_FAULT_SECONDS
+                wait = CLAIM_EVERY_SECONDS
             except Exception:  # If this thread ended, nothing would ever be woken again.
                 log.exception("claiming failed")
                 wait = SURVEY_EVERY_SECONDS

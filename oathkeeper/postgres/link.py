@@ -17,7 +17,8 @@ from psycopg_pool import ConnectionPool, PoolTimeout
 from oathkeeper.errors import SettingsError, StoreUnavailable
 from oathkeeper.postgres.schema import Connection, migrate
 
-CONNECTIONS = 10
+CONNECTIONS = 4
+"""A daemon uses one core. More connections only make its threads compete, and slow it when it is behind."""
 WAIT_SECONDS = 5
 WAIT_SECONDS_WHILE_AWAY = 0.2
 SILENCE_SECONDS = 10
