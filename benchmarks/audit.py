@@ -19,6 +19,7 @@ from itertools import count, cycle
 from pathlib import Path
 
 from benchmarks import settling
+from oathkeeper.audit import WORKERS
 
 MOST_SECONDS_A_GIGABYTE, MOST_MEGABYTES = 60, 200
 SCRIPTED_SHARE = 0.3
@@ -75,10 +76,11 @@ def main() -> None:
         elapsed = time.monotonic() - started
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     seconds = usage.ru_utime + usage.ru_stime
-    megabytes = usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
+    # The system tells only the largest process's peak.
+    megabytes = (WORKERS + 1) * usage.ru_maxrss / (10**6 if sys.platform == "darwin" else 10**3)
     print(f"{arguments.megabytes} MB, {report['turns']} turns, {report['promises']} promises")
-    print(f"{seconds:.1f} s of CPU ({elapsed:.1f} s elapsed), {megabytes:.0f} MB of memory at most")
-    is_fast = seconds < MOST_SECONDS_A_GIGABYTE * arguments.megabytes / 1000
+    print(f"{elapsed:.1f} s ({seconds:.1f} s of CPU), {megabytes:.0f} MB of memory at most")
+    is_fast = elapsed < MOST_SECONDS_A_GIGABYTE * arguments.megabytes / 1000
     sys.exit(0 if is_fast and megabytes < MOST_MEGABYTES else 1)
 
 

@@ -1,18 +1,26 @@
 """Replays transcripts through detection and policy. It wakes nothing, stores nothing and calls no model."""
 
+import multiprocessing
+import os
+import signal
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from oathkeeper.audit.replay import Case, Replay
-from oathkeeper.audit.report import Report
+from oathkeeper.audit.report import Finding, Report
 from oathkeeper.config import Settings
 from oathkeeper.events import Event, TurnEnded
+from oathkeeper.home import Home
 from oathkeeper.model import Key
-from oathkeeper.runtimes.base import Runtime
+from oathkeeper.runtimes import registry
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
+WORKERS = 2
+"""Each takes about 55 MB, and the whole audit should stay under 200."""
+WORTH_SHARING_BYTES = 20_000_000
 IDLE_CONVERSATIONS = 500
 WAITING_CONVERSATIONS = 5000
 """One file may interleave any number of conversations. Beyond these, the longest silent is let go."""
@@ -33,37 +41,60 @@ def transcripts(paths: Iterable[Path]) -> list[Path]:
 
 def audit(
     files: list[Path],
-    runtimes: list[Runtime],
+    home: Home,
     settings: Settings,
     now: datetime,
     report: Report,
     progress: Callable[[], None] = lambda: None,
 ) -> None:
-    """Adds the files to the report. `progress` is called after each turn and each file."""
+    """Adds the files to the report. `progress` is called after each file, and each turn that is read here."""
+    sizes = [file.stat().st_size for file in files]
+    if sum(sizes) - max(sizes, default=0) < WORTH_SHARING_BYTES or os.cpu_count() == 1:
+        for path in files:
+            for finding in _findings(path, home, settings, now, report, progress):
+                report.add(finding, path)
+            progress()
+        return
+    read = partial(_read_apart, home=home, settings=settings, now=now)
+    with multiprocessing.Pool(WORKERS, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        for path, (findings, counts) in zip(files, pool.imap(read, files), strict=True):
+            report.files += counts.files
+            report.turns += counts.turns
+            report.unreadable_lines += counts.unreadable_lines
+            report.skipped |= counts.skipped
+            for finding in findings:
+                report.add(finding, path)
+            progress()
 
+
+def _read_apart(path: Path, home: Home, settings: Settings, now: datetime) -> tuple[list[Finding], Report]:
+    counts = Report()
+    return list(_findings(path, home, settings, now, counts, lambda: None)), counts
+
+
+def _findings(
+    path: Path, home: Home, settings: Settings, now: datetime, counts: Report, progress: Callable[[], None]
+) -> Iterator[Finding]:
     def unreadable() -> None:
-        report.unreadable_lines += 1
+        counts.unreadable_lines += 1
 
     def counted(events: Iterator[Event]) -> Iterator[Event]:
         for event in events:
             yield event
             if isinstance(event, TurnEnded):
-                report.turns += 1
+                counts.turns += 1
                 progress()
 
-    for path in files:
-        try:
-            readers = (runtime.replay(path, unreadable) for runtime in runtimes)
-            events = next((reader for reader in readers if reader is not None), None)
-            if events is None:
-                report.skipped[path] = "not a transcript in a known format"
-            else:
-                for case in cases(counted(events), settings, now):
-                    report.add(case, path)
-                report.files += 1
-        except OSError as error:
-            report.skipped[path] = error.strerror or str(error)
-        progress()
+    try:
+        readers = (runtime.replay(path, unreadable) for runtime in registry.offline(home, settings).values())
+        events = next((reader for reader in readers if reader is not None), None)
+        if events is None:
+            counts.skipped[path] = "not a transcript in a known format"
+        else:
+            yield from map(Finding.of, cases(counted(events), settings, now))
+            counts.files += 1
+    except OSError as error:
+        counts.skipped[path] = error.strerror or str(error)
 
 
 def cases(events: Iterable[Event], settings: Settings, now: datetime) -> Iterator[Case]:

@@ -2,14 +2,34 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from oathkeeper.audit.replay import Case, Ending
+from oathkeeper.model import Key
 
 HANGING = (Ending.CHASED, Ending.DROPPED)
+
+
+class Finding(NamedTuple):
+    """As much of a case as the report needs, which is little enough to keep a file's worth."""
+
+    key: Key
+    turn: str
+    words: str
+    promised_at: datetime
+    ending: Ending
+    wakes: int
+    wake_at: datetime | None
+    waited: float | None
+
+    @classmethod
+    def of(cls, case: Case) -> "Finding":
+        waited = None if case.waited is None else case.waited.total_seconds()
+        promise = case.key, case.turn, case.first_words, case.oath.created_at
+        return cls(*promise, case.ending, case.wakes, case.first_wake_at, waited)
 
 
 @dataclass
@@ -24,12 +44,12 @@ class Report:
     wakes: int = 0
     spare_wakes: int = 0
     waits: dict[str, list[float]] = field(default_factory=lambda: {"kept_unaided": [], "left_hanging": []})
-    worst: list[tuple[Case, Path]] = field(default_factory=list)
+    worst: list[tuple[Finding, Path]] = field(default_factory=list)
     _counted: set[int] = field(default_factory=set)
 
-    def add(self, case: Case, path: Path) -> None:
+    def add(self, case: Finding, path: Path) -> None:
         # A forked session's file repeats the turns of its parent.
-        mark = hash((case.key.runtime, case.turn, case.oath.created_at, case.first_words))
+        mark = hash((case.key.runtime, case.turn, case.promised_at, case.words))
         if mark in self._counted:
             return
         self._counted.add(mark)
@@ -39,10 +59,10 @@ class Report:
             self.spare_wakes += case.wakes
         if case.waited is not None and case.ending in (Ending.KEPT, *HANGING):
             group = "left_hanging" if case.ending in HANGING else "kept_unaided"
-            self.waits[group].append(case.waited.total_seconds())
+            self.waits[group].append(case.waited)
         if case.ending in HANGING:
             self.worst.append((case, path))
-            self.worst.sort(key=lambda each: (each[0].waited or timedelta(0), each[0].oath.created_at))
+            self.worst.sort(key=lambda each: (each[0].waited or 0, each[0].promised_at))
             del self.worst[: max(len(self.worst) - self.worst_count, 0)]
 
     def as_json(self) -> dict[str, Any]:
@@ -64,13 +84,13 @@ class Report:
         }
 
 
-def _case_json(case: Case, path: Path) -> dict[str, Any]:
+def _case_json(case: Finding, path: Path) -> dict[str, Any]:
     return {
-        "promise": case.first_words,
+        "promise": case.words,
         "outcome": case.ending.value,
-        "promised_at": case.oath.created_at.isoformat(),
-        "wake_at": case.first_wake_at.isoformat() if case.first_wake_at else None,
-        "waited_seconds": None if case.waited is None else case.waited.total_seconds(),
+        "promised_at": case.promised_at.isoformat(),
+        "wake_at": case.wake_at.isoformat() if case.wake_at else None,
+        "waited_seconds": case.waited,
         "runtime": case.key.runtime,
         "conversation_id": case.key.conversation_id,
         "path": str(path),

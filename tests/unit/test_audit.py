@@ -194,3 +194,11 @@ def test_with_no_path_the_runtimes_own_folders_are_read(audit):
         [codex_message(0, "assistant", PROMISE)], folder=".codex/sessions/2026", arguments=["--json"]
     )
     assert {case["runtime"] for case in report["worst"]} == {"claude-code", "codex"}
+
+
+def test_files_that_are_shared_among_processes_give_the_same_report(audit, monkeypatch):
+    files = [generic(0, PROMISE), "{"], [generic(0, PROMISE)], [generic(5, PROMISE)], ["no transcript"]
+    alone = audit(*files)
+    monkeypatch.setattr("oathkeeper.audit.WORTH_SHARING_BYTES", 0)
+    assert audit(*files) == alone
+    assert (*pick(alone, "files", "unreadable_lines"), len(alone["skipped_files"])) == (3, 1, 1)

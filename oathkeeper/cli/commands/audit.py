@@ -40,7 +40,7 @@ def command(home: Home, paths: tuple[Path, ...], worst: int, as_json: bool) -> N
     if paths and not files:
         raise OathkeeperError(f"{paths[0]} holds no transcript; give a .jsonl file, or a folder of them.")
     report = Report(worst)
-    audit(files, runtimes, settings, datetime.now(UTC), report, _progress(report, len(files)))
+    audit(files, home, settings, datetime.now(UTC), report, _progress(report, len(files)))
     if sys.stderr.isatty():
         click.echo("\r\x1b[K", nl=False, err=True)
     for path, reason in list(report.skipped.items())[:WARNED_FILES] if paths else ():
