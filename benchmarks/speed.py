@@ -5,7 +5,6 @@
 Run it on a quiet Linux machine. It exits with 1 if a target is missed.
 """
 
-import gc
 import json
 import os
 import socket
@@ -217,7 +216,6 @@ def scaling():
     def listing(installation):
         return lambda: queries.oaths(installation.home, finished=False)
 
-    gc.set_threshold(50_000)  # As the command sets it.
     _ten_times("message", message(300), message(3000))
     _ten_times("transcript", transcript(1000), transcript(10_000))
     with home_with(1000) as small, home_with(10_000) as large:

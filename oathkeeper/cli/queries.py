@@ -1,5 +1,6 @@
 """Reads that go to the daemon if one runs, which saves loading the store's code, and else to the store."""
 
+import gc
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from oathkeeper import client
@@ -24,7 +25,11 @@ def oaths(home: Home, *, finished: bool) -> Listing:
         from oathkeeper.views import oath_view
 
         reader = Reader(home)
-        views = [oath_view(entry) for entry in reader.entries(finished=finished)]
+        gc.disable()  # Oaths hold no cycles, and searching many of them for some costs a fifth of the time.
+        try:
+            views = [oath_view(entry) for entry in reader.entries(finished=finished)]
+        finally:
+            gc.enable()
         return Listing(views, reader.store.faults(), reader.settings.timezone)
     return Listing(answer["oaths"], answer["faults"], answer.get("timezone"))
 
