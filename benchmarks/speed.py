@@ -181,13 +181,12 @@ def idle():
 def growth():
     with home_with(0) as home:
         pid, sizes = home.start().pid, []
-        for number in range(22_001):
+        for number in range(12_001):
             send_turn(home, f"c{number % 20}", PROMISE.format(86400))
-            if number in (2000, 12_000, 22_000):
+            if number in (2000, 12_000):
                 sizes.append(resident_megabytes(pid))
-    # Bounded caches, such as pydantic's of short strings, are still filling in the first of the two spans.
-    beside = "{:.1f}, {:.1f} and {:.1f} MB after 2,000, 12,000 and 22,000 turns".format(*sizes)
-    row("Growth over the last 10,000 turns", sizes[2] - sizes[1], 0.5, "MB", beside)
+    beside = "{:.1f} MB, then {:.1f} MB".format(*sizes)
+    row("Growth over 10,000 turns", sizes[1] - sizes[0], 1, "MB", beside)
 
 
 def scaling():

@@ -64,7 +64,8 @@ class Key(NamedTuple):
 
 class Record(BaseModel):
     # Fields that a later release adds within one format version survive an edit by this one.
-    model_config = ConfigDict(extra="allow", defer_build=True)
+    # Caching values, which are mostly ids, would add to the daemon's memory with every turn.
+    model_config = ConfigDict(extra="allow", defer_build=True, cache_strings="keys")
 
 
 class Document(Record):
