@@ -14,12 +14,12 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from oathkeeper import client
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.app import Dashboard
-from oathkeeper.home import Home
-from oathkeeper.model import Conversation, Key, Oath, Promise, Status, Step, Trigger, digest
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Step, Trigger, digest
 from oathkeeper.state import encode
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
 
 MANY, FEW = 10_000, 10
 KEY_TARGET_MS = 100

@@ -16,7 +16,7 @@ from zoneinfo import ZoneInfo
 
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
-from oathkeeper.detect.due import find_due
+from oathkeeper.lang.due import find_due
 
 Row = dict[str, Any]
 Finder = Callable[[str, datetime], datetime | None]

@@ -23,15 +23,15 @@ from pathlib import Path
 import psycopg
 from pydantic_core import to_jsonable_python
 
-from oathkeeper import client
 from oathkeeper.config import Settings
-from oathkeeper.events import TurnEnded
-from oathkeeper.home import Home
-from oathkeeper.model import Conversation, Key, Status, digest
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Conversation, Key, Status, digest
 from oathkeeper.policy import clock, turns
 from oathkeeper.policy.moment import Moment
 from oathkeeper.postgres import PostgresStore
 from oathkeeper.state import encode
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
 from tests.runtimes import isolation, pins
 from tests.runtimes.sandbox import Sandbox, free_port
 from tests.support.receiver import RESULT

@@ -24,16 +24,16 @@ with atheris.instrument_imports(include=["oathkeeper"]):
     from oathkeeper.commitments.redaction import redact_contact_details
     from oathkeeper.config import Settings
     from oathkeeper.detect import detect
-    from oathkeeper.detect.due import find_due, find_duration
-    from oathkeeper.errors import BadEvent, OathkeeperError
-    from oathkeeper.home import Home
-    from oathkeeper.model import Conversation
+    from oathkeeper.lang.due import find_due, find_duration
+    from oathkeeper.model.errors import BadEvent, OathkeeperError
+    from oathkeeper.model.records import Conversation
+    from oathkeeper.model.text import parse_json, printable
     from oathkeeper.policy import clock, turns
     from oathkeeper.policy.moment import Moment
     from oathkeeper.runtimes import registry
     from oathkeeper.runtimes.base import RawEvent
     from oathkeeper.state import JsonStore, decode, encode
-    from oathkeeper.text import parse_json, printable
+    from oathkeeper.system.home import Home
 
     SCRATCH = Path(tempfile.mkdtemp(dir=Path.cwd())) if "--run" in sys.argv else None
     RUNTIMES = SCRATCH and registry.offline(Home(SCRATCH, SCRATCH))

@@ -14,14 +14,15 @@ from filelock import FileLock
 from rich.console import Console
 from rich.terminal_theme import TerminalTheme
 
-from oathkeeper import channel, lifecycle
 from oathkeeper.config import Settings
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.app import Dashboard
 from oathkeeper.detect import detect
-from oathkeeper.home import Home
-from oathkeeper.model import Conversation, Key, Oath, Status, digest
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model import lifecycle
+from oathkeeper.model.records import Conversation, Key, Oath, Status, digest
 from oathkeeper.policy import oaths, timing
+from oathkeeper.system import channel
+from oathkeeper.system.home import Home
 
 PICTURE = Path(__file__).parents[1] / "docs" / "dashboard.svg"
 NOW = datetime(2026, 3, 11, 14, 32, 10, tzinfo=UTC)

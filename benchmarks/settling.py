@@ -31,8 +31,8 @@ from oathkeeper.audit import cases
 from oathkeeper.audit.replay import Case
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
-from oathkeeper.events import TurnEnded
-from oathkeeper.model import Backing, Key
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Backing, Key
 
 START = datetime(2026, 3, 10, 9, tzinfo=UTC)
 END = START + timedelta(days=7)

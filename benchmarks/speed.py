@@ -19,17 +19,17 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from oathkeeper import channel
 from oathkeeper.cli import queries
 from oathkeeper.commitments.importing import Importer
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
-from oathkeeper.events import TurnEnded
-from oathkeeper.model import Conversation, Key
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Conversation, Key
 from oathkeeper.policy import clock, turns
 from oathkeeper.policy.moment import Moment
-from oathkeeper.runtimes.setup import command
 from oathkeeper.state import JsonStore, encode
+from oathkeeper.system import channel
+from oathkeeper.system.setup import command
 from tests.support import wait_for
 from tests.support.installation import Installation
 from tests.support.receiver import RESULT, Receiver

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from oathkeeper.embedded.finding import Promise, find_promises
     from oathkeeper.embedded.keeper import Keeper
     from oathkeeper.embedded.waking import Wake
-    from oathkeeper.errors import OathkeeperError
+    from oathkeeper.model.errors import OathkeeperError
 else:
     _MODULES = {
         "Keeper": "embedded.keeper",
-        "OathkeeperError": "errors",
+        "OathkeeperError": "model.errors",
         "Promise": "embedded.finding",
         "Wake": "embedded.waking",
         "find_promises": "embedded.finding",

@@ -9,8 +9,9 @@ import _socket
 import os
 import time
 
-from oathkeeper import __version__, channel
+from oathkeeper import __version__
 from oathkeeper.runtimes import SESSION_VARIABLES
+from oathkeeper.system import channel
 
 DEADLINE_SECONDS = 2.4
 NEUTRAL = b"{}\n"
@@ -65,7 +66,7 @@ def _folders(config_dir: str | None, state_dir: str | None) -> tuple[str, str]:
     config_dir, state_dir = config_dir or chosen, state_dir or chosen
     if config_dir and state_dir and os.path.isabs(config_dir) and os.path.isabs(state_dir):
         return config_dir, state_dir
-    from oathkeeper.home import Home
+    from oathkeeper.system.home import Home
 
     home = Home.find(config_dir, state_dir)
     return str(home.config_dir), str(home.state_dir)

@@ -7,13 +7,22 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol, TypeVar, runtime_checkable
+from pkgutil import resolve_name
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from pydantic import ValidationError
 
-from oathkeeper.errors import NewerFormat, StoreUnavailable
-from oathkeeper.files import is_about_one_file, open_privately, private_folder, stamp_of, write_atomically
-from oathkeeper.model import Document, Entry, Key
+from oathkeeper.config import Settings
+from oathkeeper.model.errors import NewerFormat, SettingsError, StoreUnavailable
+from oathkeeper.model.records import Document, Entry, Key
+from oathkeeper.system.files import (
+    is_about_one_file,
+    open_privately,
+    private_folder,
+    stamp_of,
+    write_atomically,
+)
+from oathkeeper.system.home import Home
 
 D = TypeVar("D", bound=Document)
 
@@ -68,6 +77,20 @@ class SharedStore(Store, Protocol):
 
     def lease(self, name: str, holder: str, seconds: float) -> bool:
         """Takes or renews a role that has one holder at a time."""
+
+
+def open_store(home: Home, settings: Settings) -> Store:
+    """Nothing is read or connected to until the store is used."""
+    if settings.store is None:
+        return JsonStore(home.state_dir)
+    try:
+        shared: type[Any] = resolve_name("oathkeeper.postgres:PostgresStore")
+    except ImportError:
+        raise SettingsError(
+            "A PostgreSQL store needs psycopg; install oathkeeper with its `postgres` extra."
+        ) from None
+    store: Store = shared(settings.store.get_secret_value())
+    return store
 
 
 def decode(kind: type[D], content: bytes | str, place: object) -> D:

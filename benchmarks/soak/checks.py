@@ -7,7 +7,7 @@ import time
 from collections import defaultdict
 
 from benchmarks.soak.agents import conversation_of, result_for, turns_in
-from oathkeeper.model import Conversation, Key, Phase, Status
+from oathkeeper.model.records import Conversation, Key, Phase, Status
 from oathkeeper.state import JsonStore
 
 LONGEST_HOOK_SECONDS = 3

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from benchmarks.soak.agents import TIMEOUT_SECONDS, Agents
-from oathkeeper import channel
+from oathkeeper.system import channel
 from tests.support import wait_for
 from tests.support.installation import Installation
 

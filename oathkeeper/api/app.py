@@ -12,8 +12,8 @@ from oathkeeper.api.guard import Guard
 from oathkeeper.api.metrics import Metrics
 from oathkeeper.api.routes import BEARER, Error, errors, router
 from oathkeeper.config import Api, explain_faults
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.errors import NotFound, OathkeeperError, StoreUnavailable
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.errors import NotFound, OathkeeperError, StoreUnavailable
 
 # With `errors`, FastAPI would describe these as plain text, like the route's own answer.
 GUARDED: dict[int | str, dict[str, Any]] = {

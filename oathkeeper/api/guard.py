@@ -11,8 +11,8 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from oathkeeper.channel import MAX_EVENT_BYTES
 from oathkeeper.config import Api
+from oathkeeper.system.channel import MAX_EVENT_BYTES
 
 OMI_PATH = "/v1/omi/"
 

@@ -6,8 +6,8 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.model import Conversation, Oath, Status
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.records import Conversation, Oath, Status
 
 LATENESS_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 

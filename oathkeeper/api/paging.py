@@ -7,8 +7,8 @@ skipped or repeated when others come and go between pages.
 import heapq
 from collections.abc import Iterator
 
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.model import KEEP_FINISHED, Conversation, Entry
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import KEEP_FINISHED, Conversation, Entry
 
 CURSOR_PATTERN = r"^[0-9a-f]{32}-[0-9a-z]{1,64}$"
 

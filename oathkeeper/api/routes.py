@@ -16,12 +16,12 @@ from oathkeeper import commitments
 from oathkeeper.api import paging
 from oathkeeper.api.guard import OMI_PATH
 from oathkeeper.commitments.transcript import BadTranscript
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.model import Entry, Status
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.records import Entry, Status
+from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes.generic import Generic
 from oathkeeper.runtimes.generic.event import GenericEvent, Time
-from oathkeeper.text import parse_json
-from oathkeeper.views import OathView, oath_view
+from oathkeeper.views.oaths import OathView, oath_view
 
 LARGEST_PAGE = 1000
 

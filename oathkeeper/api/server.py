@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import uvicorn
 
 from oathkeeper.api.app import build
-from oathkeeper.daemon.keeper import Keeper
+from oathkeeper.keeper.loop import Keeper
 
 STOP_PATIENCE_SECONDS = 2
 

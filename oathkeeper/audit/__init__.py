@@ -12,10 +12,10 @@ from pathlib import Path
 from oathkeeper.audit.replay import Case, Replay
 from oathkeeper.audit.report import Finding, Report
 from oathkeeper.config import Settings
-from oathkeeper.events import Event, TurnEnded
-from oathkeeper.home import Home
-from oathkeeper.model import Key
+from oathkeeper.model.events import Event, TurnEnded
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes import registry
+from oathkeeper.system.home import Home
 
 SUFFIXES = (".jsonl", ".ndjson", ".json")
 WORKERS = 2

@@ -9,8 +9,8 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
 from oathkeeper.config import Settings
-from oathkeeper.events import Event, TurnEnded, TurnStarted
-from oathkeeper.model import PROMPT_MARKER, Conversation, Key, Oath, Status
+from oathkeeper.model.events import Event, TurnEnded, TurnStarted
+from oathkeeper.model.records import PROMPT_MARKER, Conversation, Key, Oath, Status
 from oathkeeper.policy import clock, turns, wakes
 from oathkeeper.policy.moment import Moment
 

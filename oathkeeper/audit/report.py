@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from oathkeeper.audit.replay import Case, Ending
-from oathkeeper.model import Key
+from oathkeeper.model.records import Key
 
 HANGING = (Ending.CHASED, Ending.DROPPED)
 

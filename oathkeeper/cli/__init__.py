@@ -12,9 +12,9 @@ from typing import Any
 import click
 
 from oathkeeper import __version__
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.text import one_line, printable
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import one_line, printable
+from oathkeeper.system.home import Home
 
 # A command that is not named here is listed last.
 _SECTIONS = {
@@ -107,7 +107,7 @@ class _Misuse(click.UsageError):
 def _log_traceback(home: Home | None) -> None:
     import traceback
 
-    from oathkeeper.files import open_privately, private_folder
+    from oathkeeper.system.files import open_privately, private_folder
 
     if home:
         with suppress(OSError):

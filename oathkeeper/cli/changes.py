@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from oathkeeper.cli.output import say, warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import printable
 from oathkeeper.runtimes import ADAPTERS
-from oathkeeper.text import printable
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
-    from oathkeeper.runtimes.setup import Plan
+    from oathkeeper.system.setup import Plan
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,7 +29,7 @@ def consent_options(function: F) -> F:
 
 def carry_out(home: Home, planners: "dict[str, Callable[[], Plan]]", *, yes: bool, dry_run: bool) -> bool:
     """Returns whether the plans are now in force. One that fails stops no other, and we exit with 1."""
-    from oathkeeper.runtimes import folders
+    from oathkeeper.runtimes.install import folders
 
     plans: dict[str, Plan] = {}
     failed = []

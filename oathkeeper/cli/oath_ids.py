@@ -3,12 +3,12 @@
 import click
 from click.shell_completion import CompletionItem
 
-from oathkeeper import client
 from oathkeeper.cli import queries
 from oathkeeper.cli.output import warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.text import one_line
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import one_line
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
 
 
 def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:

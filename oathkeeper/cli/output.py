@@ -6,8 +6,8 @@ import sys
 
 import click
 
-from oathkeeper.text import clip, printable
-from oathkeeper.times import relative
+from oathkeeper.model.text import clip, printable
+from oathkeeper.views.times import relative
 
 __all__ = [
     "cells",

@@ -3,11 +3,11 @@
 import gc
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from oathkeeper import client
-from oathkeeper.home import Home
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
-    from oathkeeper.views import OathView
+    from oathkeeper.views.oaths import OathView
 
 
 class Listing(NamedTuple):
@@ -21,8 +21,8 @@ def oaths(home: Home, *, finished: bool) -> Listing:
     try:
         answer = client.ask(home, "list", finished=finished)
     except client.NoDaemon:
-        from oathkeeper.daemon.reader import Reader
-        from oathkeeper.views import oath_view
+        from oathkeeper.ledger.reader import Reader
+        from oathkeeper.views.oaths import oath_view
 
         reader = Reader(home)
         gc.disable()  # Oaths hold no cycles, and searching many of them for some costs a fifth of the time.
@@ -38,9 +38,9 @@ def status(home: Home) -> dict[str, Any]:
     try:
         return dict(client.ask(home, "status"))
     except client.NoDaemon:
-        from oathkeeper.daemon.reader import Reader
-        from oathkeeper.daemon.status import status
-        from oathkeeper.problems import Problems
+        from oathkeeper.ledger.reader import Reader
+        from oathkeeper.ledger.status import status
+        from oathkeeper.system.problems import Problems
 
         report = status(Reader(home), Problems(home.state_dir), running=False)
         if client.is_daemon_alive(home):

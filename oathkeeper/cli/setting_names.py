@@ -11,9 +11,9 @@ from pydantic import TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.config import Section, Settings
-from oathkeeper.daemon.settings_file import Place
-from oathkeeper.errors import NotFound
-from oathkeeper.text import one_line
+from oathkeeper.config.saving import Place
+from oathkeeper.model.errors import NotFound
+from oathkeeper.model.text import one_line
 
 HIDDEN = "**********"
 _SWITCHES = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}

@@ -18,8 +18,8 @@ from oathkeeper.commitments.records import Certainty, Commitment, Evidence, Owne
 from oathkeeper.commitments.transcript import ActionItem, Line, Speaker, Transcript
 from oathkeeper.commitments.wording import plain, shorten
 from oathkeeper.config import Settings
-from oathkeeper.detect.due import find_due
-from oathkeeper.model import digest
+from oathkeeper.lang.due import find_due
+from oathkeeper.model.records import digest
 
 MAX_TEXT = 600
 MAX_QUOTES = 20

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from oathkeeper.commitments.gathering import source_of
 from oathkeeper.commitments.keeping import all_commitments, find, find_conversations
 from oathkeeper.commitments.records import Commitment, Quote, Source
-from oathkeeper.model import Entry
+from oathkeeper.model.records import Entry
 from oathkeeper.state import Store
 
 

@@ -7,8 +7,8 @@ from datetime import datetime
 from oathkeeper.commitments import names
 from oathkeeper.commitments.records import Commitment, Evidence, Owner, Person, Quote, Shelf, Source, is_open
 from oathkeeper.commitments.schema import ConversationRef
-from oathkeeper.errors import NewerFormat
-from oathkeeper.model import Conversation, Key, Oath
+from oathkeeper.model.errors import NewerFormat
+from oathkeeper.model.records import Conversation, Key, Oath
 from oathkeeper.state import Store
 
 MAX_SCANNED = 200

@@ -6,7 +6,7 @@ from dataclasses import replace
 from oathkeeper.commitments import names
 from oathkeeper.commitments.records import Owner
 from oathkeeper.commitments.transcript import BadTranscript, Speaker, Transcript
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
 
 _LISTED = 20
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from oathkeeper.commitments.records import Commitment, Shelf, Source
 from oathkeeper.commitments.wording import plain
-from oathkeeper.errors import NotFound, OathkeeperError
-from oathkeeper.model import Entry
+from oathkeeper.model.errors import NotFound, OathkeeperError
+from oathkeeper.model.records import Entry
+from oathkeeper.model.text import one_line
 from oathkeeper.state import Store
-from oathkeeper.text import one_line
 
 SHORTEST_PREFIX = 4
 """Of a conversation's id. Forgetting cannot be undone, so a slip of the finger must not do it."""

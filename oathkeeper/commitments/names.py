@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
 
 # Letters with a stroke, and the like, have no decomposition to take the accent from.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})

@@ -18,8 +18,8 @@ from oathkeeper.commitments.schema import (
     Totals,
 )
 from oathkeeper.config import Settings
-from oathkeeper.errors import OathkeeperError, StoreUnavailable
-from oathkeeper.model import Key
+from oathkeeper.model.errors import OathkeeperError, StoreUnavailable
+from oathkeeper.model.records import Key
 from oathkeeper.state import Store
 
 log = logging.getLogger(__name__)

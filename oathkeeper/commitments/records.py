@@ -11,7 +11,7 @@ from typing import ClassVar, Literal, NotRequired
 from pydantic import AwareDatetime, Field, TypeAdapter
 from typing_extensions import TypedDict
 
-from oathkeeper.model import Document, digest
+from oathkeeper.model.records import Document, digest
 
 Basis = Literal["speaker", "speakers", "conversation", "unattributed"]
 Certainty = Literal["confirmed", "tentative"]

@@ -9,16 +9,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from oathkeeper.config import Settings
 from oathkeeper.detect.clause import Message
-from oathkeeper.detect.due import find_due
-from oathkeeper.detect.language import Language, languages_of, load
 from oathkeeper.detect.ngram import candidates
 from oathkeeper.detect.promises import clause_text, group
 from oathkeeper.detect.prose import fold, prose, sentences
+from oathkeeper.lang.due import find_due
+from oathkeeper.lang.language import Language, languages_of, load
 
 _RUN_ON = 200
 
@@ -92,7 +91,7 @@ def last_sentence(line: str) -> str | None:
 
 @cache
 def _english() -> Language:
-    written, spoken = load("en"), load(Path(__file__).with_name("spoken"))
+    written, spoken = load("en"), load("en/spoken")
     return replace(
         spoken,
         rules=spoken.rules + [rule for rule in written.rules if rule.name == "negated"],

@@ -5,7 +5,7 @@ from datetime import datetime, tzinfo
 
 from oathkeeper.commitments import names
 from oathkeeper.commitments.records import Certainty, Owner
-from oathkeeper.errors import OathkeeperError
+from oathkeeper.model.errors import OathkeeperError
 
 
 class BadTranscript(OathkeeperError):

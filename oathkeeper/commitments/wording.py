@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 
 from oathkeeper.commitments.schema import Commitments, Direction, Group, Item
-from oathkeeper.text import printable
+from oathkeeper.model.text import printable
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff\U000e0000-\U000e007f]")
 _SUBJECTS: dict[Direction, tuple[str, str]] = {

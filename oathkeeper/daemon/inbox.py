@@ -10,15 +10,15 @@ from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
-from oathkeeper import channel
 from oathkeeper.config import explain
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.errors import BadEvent, NewerFormat, StoreUnavailable
-from oathkeeper.events import TurnEnded
-from oathkeeper.files import is_about_one_file, private_folder, remove_abandoned
-from oathkeeper.model import Key
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.errors import BadEvent, NewerFormat, StoreUnavailable
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Key
+from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes.base import Answer, RawEvent, Response, Runtime
-from oathkeeper.text import parse_json
+from oathkeeper.system import channel
+from oathkeeper.system.files import is_about_one_file, private_folder, remove_abandoned
 
 log = logging.getLogger(__name__)
 

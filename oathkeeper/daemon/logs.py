@@ -5,9 +5,9 @@ import logging
 import logging.handlers
 import sys
 
-from oathkeeper.files import open_privately
-from oathkeeper.home import Home
-from oathkeeper.text import printable
+from oathkeeper.model.text import printable
+from oathkeeper.system.files import open_privately
+from oathkeeper.system.home import Home
 
 LOG_BYTES = 1024 * 1024
 

@@ -15,17 +15,17 @@ from typing import NoReturn
 from filelock import FileLock, Timeout
 
 import oathkeeper
-from oathkeeper import channel
+from oathkeeper.config.live import LiveSettings
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.daemon.judge import require_classifier
-from oathkeeper.daemon.keeper import Keeper
 from oathkeeper.daemon.logs import start_logging
 from oathkeeper.daemon.server import Server
-from oathkeeper.daemon.settings import LiveSettings
-from oathkeeper.errors import OathkeeperError, SettingsError, StoreUnavailable
-from oathkeeper.files import private_folder, remove_abandoned, stamp_of
-from oathkeeper.home import Home
-from oathkeeper.problems import Problems
+from oathkeeper.keeper.judge import require_classifier
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.errors import OathkeeperError, SettingsError, StoreUnavailable
+from oathkeeper.system import channel
+from oathkeeper.system.files import private_folder, remove_abandoned, stamp_of
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 
 log = logging.getLogger(__name__)
 

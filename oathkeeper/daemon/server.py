@@ -9,15 +9,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from oathkeeper import channel
-from oathkeeper.daemon import tools
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.daemon.status import status
-from oathkeeper.errors import OathkeeperError, StoreUnavailable
-from oathkeeper.model import Key
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.ledger import tools
+from oathkeeper.ledger.status import status
+from oathkeeper.model.errors import OathkeeperError, StoreUnavailable
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.base import Response
-from oathkeeper.views import oath_view
+from oathkeeper.system import channel
+from oathkeeper.views.oaths import oath_view
 
 log = logging.getLogger(__name__)
 

@@ -18,15 +18,15 @@ from textual.message import Message
 from textual.widgets import Input, Static
 
 from oathkeeper.commitments import Query, cite, wording
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard import header, orders, pages, switches
 from oathkeeper.dashboard.card_list import CardList
 from oathkeeper.dashboard.cards import Card, CommitmentCard, OathCard, commitment_cards
 from oathkeeper.dashboard.feed import Feed, Snapshot
 from oathkeeper.dashboard.screens import Purge, Reader, Snooze
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.model import Status
-from oathkeeper.text import one_line
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Status
+from oathkeeper.model.text import one_line
 
 T = TypeVar("T")
 

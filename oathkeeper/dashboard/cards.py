@@ -8,13 +8,13 @@ from typing import NamedTuple, Protocol
 
 from rich.text import Text
 
-from oathkeeper import times
 from oathkeeper.commitments import Commitments, wording
 from oathkeeper.commitments.schema import Item
-from oathkeeper.model import Entry, Key, Status
-from oathkeeper.story import BADGES, place
-from oathkeeper.text import one_line, span
-from oathkeeper.views import oath_view
+from oathkeeper.model.records import Entry, Key, Status
+from oathkeeper.model.text import one_line, span
+from oathkeeper.views import times
+from oathkeeper.views.oaths import oath_view
+from oathkeeper.views.story import BADGES, place
 
 LINES = 3
 _MARGIN = " " * 13

@@ -7,15 +7,15 @@ from datetime import UTC, datetime, timedelta
 from itertools import chain
 from operator import attrgetter
 
-from oathkeeper import client
 from oathkeeper.commitments import Commitments, Query, get_commitments
 from oathkeeper.config import Settings, load_settings
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.cards import OathCard
 from oathkeeper.dashboard.switches import model_in_force
-from oathkeeper.errors import NewerFormat, OathkeeperError, SettingsError
-from oathkeeper.model import KEEP_FINISHED, Conversation, Entry, Status
-from oathkeeper.problems import Problems
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import NewerFormat, OathkeeperError, SettingsError
+from oathkeeper.model.records import KEEP_FINISHED, Conversation, Entry, Status
+from oathkeeper.system import client
+from oathkeeper.system.problems import Problems
 
 
 @dataclass(frozen=True)

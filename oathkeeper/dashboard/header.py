@@ -4,9 +4,9 @@ from rich.text import Text
 
 from oathkeeper.commitments.wording import counted
 from oathkeeper.dashboard.feed import Snapshot
-from oathkeeper.model import Status
-from oathkeeper.story import BADGES
-from oathkeeper.text import one_line
+from oathkeeper.model.records import Status
+from oathkeeper.model.text import one_line
+from oathkeeper.views.story import BADGES
 
 TABS = {None: "Oaths", "i_owe": "I owe", "owed_to_me": "Owed to me"}
 """By the direction of the commitments that each shows."""

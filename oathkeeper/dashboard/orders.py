@@ -2,12 +2,13 @@
 
 from datetime import datetime
 
-from oathkeeper import commitments, times
+from oathkeeper import commitments
 from oathkeeper.commitments.wording import counted
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.cards import OathCard
-from oathkeeper.errors import NotFound
-from oathkeeper.model import Entry, Status
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import NotFound
+from oathkeeper.model.records import Entry, Status
+from oathkeeper.views import times
 
 
 def entry_of(ledger: Ledger, card: OathCard) -> Entry:

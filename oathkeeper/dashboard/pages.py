@@ -4,12 +4,12 @@ from datetime import datetime, tzinfo
 
 from rich.text import Text
 
-from oathkeeper import times
 from oathkeeper.commitments import Citation
 from oathkeeper.dashboard.feed import Snapshot
 from oathkeeper.dashboard.header import CODES, setting_warnings
-from oathkeeper.model import Entry
-from oathkeeper.story import BADGES, Chapter, story
+from oathkeeper.model.records import Entry
+from oathkeeper.views import times
+from oathkeeper.views.story import BADGES, Chapter, story
 
 Page = tuple[Text, list[Chapter]]
 

@@ -14,11 +14,11 @@ from textual.containers import Vertical, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Static
 
-from oathkeeper import times
 from oathkeeper.dashboard.pages import Page
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.story import Chapter
-from oathkeeper.text import one_line, printable
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import one_line, printable
+from oathkeeper.views import times
+from oathkeeper.views.story import Chapter
 
 
 class _Scroller(VerticalScroll):

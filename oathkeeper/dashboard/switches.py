@@ -2,18 +2,17 @@
 
 from pydantic.alias_generators import to_camel
 
-from oathkeeper.config import Settings, load_settings
-from oathkeeper.daemon import settings_file
-from oathkeeper.daemon.judge import find_classifier
+from oathkeeper.config import Settings, load_settings, saving
 from oathkeeper.detect.llm import Classifier
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
+from oathkeeper.keeper.judge import find_classifier
+from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.runtimes import registry
+from oathkeeper.system.home import Home
 
 
 def toggle(home: Home, name: str) -> str:
     value = not getattr(load_settings(home.config_file), name)
-    settings_file.save(home, {(to_camel(name),): value})
+    saving.save(home, {(to_camel(name),): value})
     return f"Saved: {to_camel(name)} is {'on' if value else 'off'}."
 
 
@@ -34,7 +33,7 @@ def list_models(home: Home) -> list[str]:
 def next_model(home: Home, models: list[str]) -> str:
     current = model_in_force(home, load_settings(home.config_file))
     index = (models.index(current) + 1) % len(models) if current in models else 0
-    settings_file.save(home, {("classifierModel",): models[index]})
+    saving.save(home, {("classifierModel",): models[index]})
     return f"Saved: classifierModel is {models[index]} ({index + 1} of {len(models)})."
 
 

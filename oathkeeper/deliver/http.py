@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from oathkeeper.events import Refused, Unconfirmed, Undeliverable
+from oathkeeper.model.events import Refused, Unconfirmed, Undeliverable
 
 
 def may_use_proxy(url: str) -> bool:

@@ -3,8 +3,8 @@
 import json
 
 from oathkeeper.config import Settings
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Oath
-from oathkeeper.text import one_line
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Oath
+from oathkeeper.model.text import one_line
 
 QUOTED_CHARACTERS = 400
 

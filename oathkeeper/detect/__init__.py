@@ -8,11 +8,11 @@ from datetime import datetime
 from oathkeeper.config import Settings
 from oathkeeper.detect import negative
 from oathkeeper.detect.clause import Clause, Message
-from oathkeeper.detect.language import languages_of, load
 from oathkeeper.detect.ngram import Candidate, candidates
 from oathkeeper.detect.promises import clause_text, group, promise, tidy
 from oathkeeper.detect.prose import spans
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Promise
+from oathkeeper.lang.language import languages_of, load
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Promise
 
 __all__ = ["Detection", "detect"]
 

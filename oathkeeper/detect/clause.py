@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from oathkeeper.detect.due import find_due
-from oathkeeper.detect.language import Language
 from oathkeeper.detect.prose import BLOCK, ITEM, fold, outline
+from oathkeeper.lang.due import find_due
+from oathkeeper.lang.language import Language
 
 _NEARBY = 350
 _MUCH = 250

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from oathkeeper.detect.due import without_times
+from oathkeeper.lang.due import without_times
 
 LONGEST = 1000
 SAME_WORD = 85

@@ -9,9 +9,9 @@ from rapidfuzz import fuzz
 
 from oathkeeper.config import MONTH
 from oathkeeper.detect.dedup import conflicts
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.model import Promise
-from oathkeeper.text import one_line, printable
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Promise
+from oathkeeper.model.text import one_line, printable
 
 TIMEOUT_SECONDS = 20
 PROMISE_LIMIT = 500

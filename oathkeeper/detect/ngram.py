@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import islice
 
 from oathkeeper.detect.clause import Clause, Message
-from oathkeeper.detect.language import Language, languages_of, load
 from oathkeeper.detect.prose import ITEM, fold, prose, spans
+from oathkeeper.lang.language import Language, languages_of, load
 
 _MOST_OF_A_CUE = 4
 _CJK = "\u2e80"

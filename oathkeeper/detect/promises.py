@@ -5,11 +5,11 @@ from datetime import datetime
 from itertools import pairwise
 
 from oathkeeper.detect.clause import Clause
-from oathkeeper.detect.due import find_due, find_duration
 from oathkeeper.detect.ngram import Candidate
 from oathkeeper.detect.prose import BLOCK, ITEM, prose, sentences
-from oathkeeper.model import Promise, Signal, Trigger
-from oathkeeper.text import one_line
+from oathkeeper.lang.due import find_due, find_duration
+from oathkeeper.model.records import Promise, Signal, Trigger
+from oathkeeper.model.text import one_line
 
 _LONGEST_TEXT = 400
 _LONGEST_CONDITION = 120

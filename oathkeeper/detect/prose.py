@@ -6,8 +6,8 @@ Every pattern here stops at its own next opener or at a fixed length, which keep
 import re
 from collections.abc import Iterator
 
-from oathkeeper.detect.language import Language, languages_of
-from oathkeeper.text import printable
+from oathkeeper.lang.language import Language, languages_of
+from oathkeeper.model.text import printable
 
 BLOCK = "\ufffc"
 """A line that stands for a stripped block, so that "Let me show you:" is seen to be followed by something."""

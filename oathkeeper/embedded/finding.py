@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from oathkeeper.config import Settings, parse_settings
 from oathkeeper.detect import detect
-from oathkeeper.errors import OathkeeperError
+from oathkeeper.model.errors import OathkeeperError
 
 
 @dataclass(frozen=True)

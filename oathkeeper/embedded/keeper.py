@@ -13,19 +13,19 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from oathkeeper.config import Settings, explain
-from oathkeeper.daemon import keeper
-from oathkeeper.daemon.judge import require_classifier
-from oathkeeper.daemon.ledger import CHANGE_MARK
-from oathkeeper.daemon.settings import LiveSettings
+from oathkeeper.config.live import LiveSettings
 from oathkeeper.embedded.finding import given_settings
 from oathkeeper.embedded.waking import Function, WakeFunction, storable
-from oathkeeper.errors import BadEvent, NotFound, OathkeeperError, StoreUnavailable
-from oathkeeper.files import private_folder, stamp_of
-from oathkeeper.home import Home
-from oathkeeper.model import digest
-from oathkeeper.problems import Problems
+from oathkeeper.keeper.judge import require_classifier
+from oathkeeper.keeper.loop import Keeper as Loop
+from oathkeeper.ledger.ledger import CHANGE_MARK
+from oathkeeper.model.errors import BadEvent, NotFound, OathkeeperError, StoreUnavailable
+from oathkeeper.model.records import digest
 from oathkeeper.runtimes.generic.event import GenericEvent
-from oathkeeper.views import OathView, oath_view
+from oathkeeper.system.files import private_folder, stamp_of
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
+from oathkeeper.views.oaths import OathView, oath_view
 
 SWEEP_SECONDS = 0.5
 STOP_PATIENCE_SECONDS = 5
@@ -61,7 +61,7 @@ class Keeper:
         self._runtime = f"python:{name}"
         self._home = Home.find(folder, folder)
         self._settings = None if settings is None else given_settings(settings)
-        self._running: keeper.Keeper | None = None
+        self._running: Loop | None = None
         self._endings = ExitStack()
 
     def __enter__(self) -> Self:
@@ -124,7 +124,7 @@ class Keeper:
         self._keeper.cancel(entry)
 
     @property
-    def _keeper(self) -> keeper.Keeper:
+    def _keeper(self) -> Loop:
         if self._running is None:
             raise OathkeeperError("This Keeper is not running; use it inside `with Keeper(…) as keeper:`.")
         return self._running
@@ -150,7 +150,7 @@ class Keeper:
             )
             require_classifier(settings(), [], "settings")
             # A wake may call us at once, for an overdue oath, and may still do so while we stop.
-            self._running = running = keeper.Keeper(
+            self._running = running = Loop(
                 home, settings, problems, lambda host: {self._runtime: Function(host, self._wake, loop)}
             )
             endings.callback(setattr, self, "_running", None)
@@ -183,7 +183,7 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
     return None
 
 
-def _sweep(running: keeper.Keeper, seen: object) -> None:
+def _sweep(running: Loop, seen: object) -> None:
     """Follows the clock, and what the command line does to the store."""
     while not running.stopping.wait(SWEEP_SECONDS):
         running.sweep()

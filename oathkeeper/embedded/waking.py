@@ -7,10 +7,10 @@ import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from oathkeeper.events import Accepted, Outcome, Refused, Replied, Unanswered, Undeliverable
-from oathkeeper.model import Conversation, Route
+from oathkeeper.model.events import Accepted, Outcome, Refused, Replied, Unanswered, Undeliverable
+from oathkeeper.model.records import Conversation, Route
+from oathkeeper.model.text import one_line
 from oathkeeper.runtimes.base import Delivery, Host, Presence, Runtime
-from oathkeeper.text import one_line
 
 log = logging.getLogger(__name__)
 

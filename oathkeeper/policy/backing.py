@@ -3,14 +3,14 @@
 from datetime import datetime, timedelta
 
 from oathkeeper.config import Settings
-from oathkeeper.events import TurnEnded
-from oathkeeper.model import Backing, Promise, Trigger
-from oathkeeper.policy import words
-from oathkeeper.policy.subject import Subject
-from oathkeeper.policy.terms import WORKERS, plain, terms
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Backing, Promise, Trigger
+from oathkeeper.model.text import one_line
 from oathkeeper.policy.timing import covers
 from oathkeeper.policy.tools import CALL_PREFIX, scheduling, spoken_text
-from oathkeeper.text import one_line
+from oathkeeper.settle import words
+from oathkeeper.settle.subject import Subject
+from oathkeeper.settle.terms import WORKERS, plain, terms
 
 __all__ = ["backing_for", "is_task", "renewed", "spoken_text", "track"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from oathkeeper import lifecycle
-from oathkeeper.model import KEEP_FINISHED, Conversation, Oath, Phase, Status
+from oathkeeper.model import lifecycle
+from oathkeeper.model.records import KEEP_FINISHED, Conversation, Oath, Phase, Status
 from oathkeeper.policy import oaths, timing, verdicts, wakes
 from oathkeeper.policy.moment import Moment
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from oathkeeper.config import Settings
-from oathkeeper.model import Entry, Oath
-from oathkeeper.text import one_line
+from oathkeeper.model.records import Entry, Oath
+from oathkeeper.model.text import one_line
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,15 @@
 
 from datetime import datetime, timedelta
 
-from oathkeeper import lifecycle
-from oathkeeper.events import TurnEnded
-from oathkeeper.model import Backing, Conversation, Entry, Oath, Promise, Status, digest
+from oathkeeper.model import lifecycle
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Backing, Conversation, Entry, Oath, Promise, Status, digest
+from oathkeeper.model.text import clip, one_line, span
 from oathkeeper.policy import timing
 from oathkeeper.policy.moment import Moment
-from oathkeeper.policy.statements import gist
-from oathkeeper.policy.subject import LATER, Subject
 from oathkeeper.policy.timing import Due
-from oathkeeper.text import clip, one_line, span
+from oathkeeper.settle.statements import gist
+from oathkeeper.settle.subject import LATER, Subject
 
 CONTEXT_CHARACTERS = 600
 REQUEST_CHARACTERS = 200

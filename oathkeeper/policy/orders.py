@@ -2,9 +2,9 @@
 
 from datetime import UTC, datetime
 
-from oathkeeper import lifecycle
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.model import Conversation, Oath, Status
+from oathkeeper.model import lifecycle
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Conversation, Oath, Status
 from oathkeeper.policy import oaths
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.timing import Due

@@ -1,6 +1,6 @@
 """What a runtime's report on one try does to the wake."""
 
-from oathkeeper.events import (
+from oathkeeper.model.events import (
     Accepted,
     Deferred,
     Outcome,
@@ -10,7 +10,7 @@ from oathkeeper.events import (
     Unconfirmed,
     Undeliverable,
 )
-from oathkeeper.model import Conversation, Phase
+from oathkeeper.model.records import Conversation, Phase
 from oathkeeper.policy import turns, wakes
 from oathkeeper.policy.moment import Moment
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from oathkeeper.config import Settings
-from oathkeeper.model import Backing, Oath, Promise, Trigger
-from oathkeeper.text import one_line, span
+from oathkeeper.model.records import Backing, Oath, Promise, Trigger
+from oathkeeper.model.text import one_line, span
 
 NUDGE_SECONDS = 30
 JOB_GRACE = timedelta(minutes=5)

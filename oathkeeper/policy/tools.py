@@ -11,10 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 from oathkeeper.config import MONTH, Settings
-from oathkeeper.events import ToolCall, TurnEnded
-from oathkeeper.model import Backing, digest
-from oathkeeper.policy.statements import is_silence
-from oathkeeper.text import one_line
+from oathkeeper.model.events import ToolCall, TurnEnded
+from oathkeeper.model.records import Backing, digest
+from oathkeeper.model.text import one_line
+from oathkeeper.settle.statements import is_silence
 
 CALL_PREFIX = "call:"
 """Starts the id of backing that is known only from a tool call."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta
 
-from oathkeeper import lifecycle
 from oathkeeper.detect import detect
-from oathkeeper.events import Closed, Event, Reset, TurnEnded, TurnStarted, Working
-from oathkeeper.model import (
+from oathkeeper.model import lifecycle
+from oathkeeper.model.events import Closed, Event, Reset, TurnEnded, TurnStarted, Working
+from oathkeeper.model.records import (
     PROMPT_MARKER,
     REPLY_MARKER,
     Conversation,
@@ -21,10 +21,10 @@ from oathkeeper.model import (
     Wake,
     digest,
 )
+from oathkeeper.model.text import clip, one_line
 from oathkeeper.policy import backing, oaths, timing, wakes
 from oathkeeper.policy.moment import Doubt, Moment
-from oathkeeper.policy.settling import Fate, Settlement, settle_reply, settle_turn
-from oathkeeper.text import clip, one_line
+from oathkeeper.settle import Fate, Settlement, settle_reply, settle_turn
 
 REMEMBERED = 512
 HOOK_FIRST = timedelta(seconds=0.5)

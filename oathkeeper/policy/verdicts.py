@@ -1,8 +1,8 @@
 """What a language model's verdicts do to oaths."""
 
-from oathkeeper import lifecycle
 from oathkeeper.detect.llm import Verdict
-from oathkeeper.model import Conversation, Oath, Status, Trigger
+from oathkeeper.model import lifecycle
+from oathkeeper.model.records import Conversation, Oath, Status, Trigger
 from oathkeeper.policy import oaths, timing
 from oathkeeper.policy.moment import Doubt, Moment
 

@@ -3,12 +3,12 @@
 import re
 from datetime import datetime, timedelta
 
-from oathkeeper import lifecycle
-from oathkeeper.events import TurnEnded, TurnStarted
-from oathkeeper.model import PROMPT_MARKER, Conversation, Oath, Phase, Route, Status, Wake, digest
+from oathkeeper.model import lifecycle
+from oathkeeper.model.events import TurnEnded, TurnStarted
+from oathkeeper.model.records import PROMPT_MARKER, Conversation, Oath, Phase, Route, Status, Wake, digest
+from oathkeeper.model.text import span
 from oathkeeper.policy import oaths, timing
 from oathkeeper.policy.moment import Moment
-from oathkeeper.text import span
 
 WAKES_AN_HOUR = 12
 OATHS_A_WAKE = 20

@@ -8,8 +8,8 @@ from datetime import datetime
 from psycopg import ClientCursor
 from pydantic import ValidationError
 
-from oathkeeper.errors import NewerFormat
-from oathkeeper.model import Conversation, Document, Entry, Key
+from oathkeeper.model.errors import NewerFormat
+from oathkeeper.model.records import Conversation, Document, Entry, Key
 from oathkeeper.postgres.link import Link
 from oathkeeper.postgres.schema import LOCK, Connection
 from oathkeeper.state import D, decode, encode

@@ -14,7 +14,7 @@ from psycopg.abc import PQGen
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool, PoolTimeout
 
-from oathkeeper.errors import SettingsError, StoreUnavailable
+from oathkeeper.model.errors import SettingsError, StoreUnavailable
 from oathkeeper.postgres.schema import Connection, migrate
 
 CONNECTIONS = 4

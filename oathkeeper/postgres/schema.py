@@ -4,7 +4,7 @@ from typing import Any
 
 import psycopg
 
-from oathkeeper.errors import StoreUnavailable
+from oathkeeper.model.errors import StoreUnavailable
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from oathkeeper.config import Settings
-from oathkeeper.errors import BadEvent
-from oathkeeper.events import Event, Outcome, Undeliverable
-from oathkeeper.home import Home
-from oathkeeper.model import Conversation, Key, Route, Wake
-from oathkeeper.problems import Problems
-from oathkeeper.runtimes.bridges import Bridges
-from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.deliver.bridges import Bridges
+from oathkeeper.model.errors import BadEvent
+from oathkeeper.model.events import Event, Outcome, Undeliverable
+from oathkeeper.model.records import Conversation, Key, Route, Wake
 from oathkeeper.state import Store
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
+from oathkeeper.system.setup import Check, Plan
 
 if TYPE_CHECKING:
     from oathkeeper.detect.llm import Classifier

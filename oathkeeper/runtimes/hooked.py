@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from oathkeeper.events import (
+from oathkeeper.model.events import (
     Closed,
     Event,
     Opened,
@@ -23,9 +23,10 @@ from oathkeeper.events import (
     Unconfirmed,
     Undeliverable,
 )
-from oathkeeper.model import PROMPT_MARKER, Conversation, Key, Route, digest
-from oathkeeper.runtimes import programs, tail
+from oathkeeper.model.records import PROMPT_MARKER, Conversation, Key, Route, digest
 from oathkeeper.runtimes.base import Delivery, RawEvent, Response, Runtime
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.system import programs
 
 NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
 """For trying a wake's command line without waking anything."""

@@ -6,12 +6,12 @@ from pkgutil import resolve_name
 from typing import Any
 
 from oathkeeper.config import Settings, load_settings
-from oathkeeper.home import Home
-from oathkeeper.problems import Problems
+from oathkeeper.deliver.bridges import Bridges
 from oathkeeper.runtimes import ADAPTERS
 from oathkeeper.runtimes.base import Host, Runtime, SaveSettings
-from oathkeeper.runtimes.bridges import Bridges
-from oathkeeper.stores import open_store
+from oathkeeper.state import open_store
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 
 
 def load(host: Host) -> dict[str, Runtime]:

@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from oathkeeper.cli import cli
 from oathkeeper.cli.commands import import_
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.home import Home
-from oathkeeper.model import Conversation, Key, Oath, Promise, Status, Trigger
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Trigger
+from oathkeeper.system.home import Home
 from tests.unit.commitments import samples
 from tests.unit.commitments.samples import KOFI, ME
 

@@ -7,10 +7,10 @@ import signal
 import socket
 import subprocess
 
-from oathkeeper import channel, client
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.feed import Feed
-from oathkeeper.model import Key
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Key
+from oathkeeper.system import channel, client
 from tests.support import wait_for
 
 PROMISE = "I'll send the totals in 10 minutes."

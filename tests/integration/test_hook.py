@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from oathkeeper import channel, client
-from oathkeeper.home import Home
+from oathkeeper.system import channel, client
+from oathkeeper.system.home import Home
 from tests.support import wait_for
 from tests.support.installation import Installation
 

@@ -4,10 +4,10 @@ import subprocess
 
 import mcp
 
-from oathkeeper.daemon import tools
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.mcp_server import build
-from oathkeeper.model import Key
+from oathkeeper.ledger import tools
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.mcp import build
+from oathkeeper.model.records import Key
 from tests.support.store_suite import add
 
 PING = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n'

@@ -14,8 +14,8 @@ import pytest
 
 import oathkeeper
 from oathkeeper import Keeper, OathkeeperError, find_promises
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.home import Home
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.system.home import Home
 from tests.support import wait_for
 from tests.support.receiver import RESULT
 

@@ -9,13 +9,13 @@ import pytest
 
 from oathkeeper import commitments
 from oathkeeper.config import load_settings
-from oathkeeper.daemon.copying import kinds
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.daemon.reader import Reader
-from oathkeeper.home import Home
-from oathkeeper.problems import Problems
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.ledger.copying import kinds
+from oathkeeper.ledger.reader import Reader
 from oathkeeper.state import encode
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 
 WRITTEN_AT = datetime(2026, 12, 25, 16, tzinfo=UTC)
 

@@ -15,7 +15,7 @@ from typing import Protocol
 
 import pytest
 
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER
 from tests.runtimes.script import Hold, Say, Shell
 from tests.runtimes.waiting import eventually, stays
 

@@ -4,7 +4,7 @@ import json
 import shlex
 import sys
 
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER
 from oathkeeper.runtimes.hooked import NO_CONVERSATION
 from tests.runtimes.acceptance import (
     PROMISE,

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 
-from oathkeeper.model import PROMPT_MARKER
+from oathkeeper.model.records import PROMPT_MARKER
 from tests.runtimes import pins
 from tests.runtimes.postgres import Postgres
 from tests.runtimes.sandbox import free_port

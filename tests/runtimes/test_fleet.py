@@ -7,21 +7,22 @@ from contextlib import ExitStack, closing
 import pytest
 
 from oathkeeper import Keeper as EmbeddedKeeper
-from oathkeeper import channel, commitments
+from oathkeeper import commitments
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.config import Settings, parse_settings
-from oathkeeper.daemon import copying
-from oathkeeper.daemon.fleet import machine_id
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.events import Replied, TurnEnded
-from oathkeeper.home import Home
-from oathkeeper.model import Controls, Conversation, Entry, Key
+from oathkeeper.keeper.fleet import machine_id
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.ledger import copying
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.events import Replied, TurnEnded
+from oathkeeper.model.records import Controls, Conversation, Entry, Key
 from oathkeeper.postgres import PostgresStore
-from oathkeeper.problems import Problems
 from oathkeeper.runtimes.base import Presence, Runtime
 from oathkeeper.runtimes.generic import Generic
 from oathkeeper.state import JsonStore, encode
+from oathkeeper.system import channel
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 from tests.runtimes.sandbox import free_port
 from tests.runtimes.waiting import eventually, stays
 from tests.support import store_suite

@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper.events import Replied
-from oathkeeper.home import Home
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
+from oathkeeper.model.events import Replied
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.base import Delivery
 from oathkeeper.runtimes.letta import api, poller, waking
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.runtimes.letta.cursor import open_cursors
+from oathkeeper.system.home import Home
 from tests.runtimes import acceptance
 from tests.runtimes.acceptance import (
     PROMISE,

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER
 from tests.runtimes import acceptance
 from tests.runtimes.acceptance import (
     PROMISE,

@@ -11,7 +11,7 @@ import pytest
 from oathkeeper.config import parse_settings
 from oathkeeper.detect.llm import ClassifierError, Verdict, confirm, find_duplicate, was_kept
 from oathkeeper.detect.openai_classifier import openai_classifier
-from oathkeeper.model import Promise, Trigger
+from oathkeeper.model.records import Promise, Trigger
 from tests.runtimes import pins
 from tests.runtimes.pins.llama import MODEL
 from tests.runtimes.sandbox import free_port

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER
 from oathkeeper.runtimes.openclaw import waking
 from oathkeeper.runtimes.openclaw.reports import Address
 from tests.runtimes.acceptance import (

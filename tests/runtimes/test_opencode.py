@@ -3,7 +3,7 @@ from contextlib import suppress
 
 import pytest
 
-from oathkeeper.model import PROMPT_MARKER
+from oathkeeper.model.records import PROMPT_MARKER
 from tests.runtimes.acceptance import (
     PROMISE,
     QUESTION,

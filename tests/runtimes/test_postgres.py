@@ -13,8 +13,8 @@ import psycopg
 import pytest
 
 from oathkeeper import postgres as store_module
-from oathkeeper.errors import SettingsError, StoreUnavailable
-from oathkeeper.model import Conversation, Key
+from oathkeeper.model.errors import SettingsError, StoreUnavailable
+from oathkeeper.model.records import Conversation, Key
 from oathkeeper.postgres import PostgresStore, link, schema
 from tests.runtimes.postgres import Postgres
 from tests.runtimes.sandbox import Sandbox

@@ -7,11 +7,11 @@ import httpx
 
 from oathkeeper.api.server import serving
 from oathkeeper.config import load_settings
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.files import write_atomically
-from oathkeeper.home import Home
-from oathkeeper.problems import Problems
+from oathkeeper.keeper.loop import Keeper
 from oathkeeper.runtimes.generic import Generic
+from oathkeeper.system.files import write_atomically
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 from tests.runtimes.sandbox import free_port
 
 TOKEN = "a-dummy-token"

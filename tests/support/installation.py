@@ -8,11 +8,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from oathkeeper import client
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.files import write_atomically
-from oathkeeper.home import Home
-from oathkeeper.views import oath_view
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.system import client
+from oathkeeper.system.files import write_atomically
+from oathkeeper.system.home import Home
+from oathkeeper.views.oaths import oath_view
 from tests.support import wait_for
 
 

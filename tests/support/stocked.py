@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from click.testing import CliRunner
 
 from oathkeeper.cli import cli
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.model import Conversation, Entry, Key, Oath, Promise, Signal, Status, Step, digest
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Conversation, Entry, Key, Oath, Promise, Signal, Status, Step, digest
 
 HOSTILE = "[red]x[/] [/nope] [@click=app.quit]y[/] $z \x1b[2J\x1b]0;title\x07\x9b31m\r\u202e:smile:"
 

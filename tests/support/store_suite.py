@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper.errors import NewerFormat
-from oathkeeper.model import Controls, Conversation, Entry, Key, Oath, Promise, Trigger
+from oathkeeper.model.errors import NewerFormat
+from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Promise, Trigger
 
 NOW = datetime(2031, 5, 6, 7, 8, tzinfo=UTC)
 KEY = Key("generic", "a1", "c1")

@@ -7,8 +7,8 @@ from itertools import count
 
 from oathkeeper.config import parse_settings
 from oathkeeper.deliver.prompt import wake_prompt
-from oathkeeper.events import Replied, Reset, TurnEnded, TurnStarted
-from oathkeeper.model import Conversation, Key, Phase, Route
+from oathkeeper.model.events import Replied, Reset, TurnEnded, TurnStarted
+from oathkeeper.model.records import Conversation, Key, Phase, Route
 from oathkeeper.policy import clock, outcomes, turns, wakes
 from oathkeeper.policy.moment import Moment
 from oathkeeper.state import decode, encode

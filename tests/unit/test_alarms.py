@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from apscheduler.schedulers import base
 
-from oathkeeper.daemon.alarms import Alarms
+from oathkeeper.keeper.alarms import Alarms
 from tests.support.store_suite import KEY
 
 

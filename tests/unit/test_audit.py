@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from oathkeeper.cli.commands.audit import command
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.runtimes import jsonl
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.runtimes.transcripts import jsonl
+from oathkeeper.system.home import Home
 
 START = datetime(2026, 3, 10, 9, tzinfo=UTC)
 PROMISE = "I'll tell you when the import finishes."

@@ -7,7 +7,7 @@ from pydantic.alias_generators import to_camel
 
 from oathkeeper import config
 from oathkeeper.config import Settings, load_settings, parse_settings
-from oathkeeper.errors import SettingsError
+from oathkeeper.model.errors import SettingsError
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ import pytest
 from oathkeeper.config import Settings, parse_settings
 from oathkeeper.deliver.http import error_outcome, status_outcome
 from oathkeeper.deliver.prompt import wake_prompt
-from oathkeeper.events import Refused, Unconfirmed, Undeliverable
+from oathkeeper.model.events import Refused, Unconfirmed, Undeliverable
 from tests.support.store_suite import oath
 
 

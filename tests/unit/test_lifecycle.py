@@ -1,7 +1,7 @@
 import pytest
 
-from oathkeeper import lifecycle
-from oathkeeper.model import Status
+from oathkeeper.model import lifecycle
+from oathkeeper.model.records import Status
 from tests.support.store_suite import NOW, oath
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from oathkeeper.config import parse_settings
-from oathkeeper.daemon.notifier import notify
-from oathkeeper.errors import OathkeeperError
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.system.notifier import notify
 
 
 def notices(**values):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from oathkeeper.daemon import service
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.runtimes.setup import command
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.system import service
+from oathkeeper.system.home import Home
+from oathkeeper.system.setup import command
 
 
 @pytest.fixture

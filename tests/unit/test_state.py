@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from oathkeeper.errors import StoreUnavailable
-from oathkeeper.files import write_atomically
-from oathkeeper.model import Conversation, Entry
+from oathkeeper.model.errors import StoreUnavailable
+from oathkeeper.model.records import Conversation, Entry
 from oathkeeper.state import JsonStore
+from oathkeeper.system.files import write_atomically
 from tests.support.store_suite import KEY, StoreSuite, add, oath
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from oathkeeper.text import one_line, parse_json, printable, span
+from oathkeeper.model.text import one_line, parse_json, printable, span
 
 
 def test_nothing_that_a_terminal_obeys_is_printable():

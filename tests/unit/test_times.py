@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from oathkeeper import times
-from oathkeeper.errors import OathkeeperError
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.views import times
 
 ZONE = ZoneInfo("Europe/Vienna")
 NOW = datetime(2026, 3, 11, 10, 0, tzinfo=ZONE)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say, warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.text import one_line, span
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import one_line, span
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.audit.report import Report

@@ -2,8 +2,8 @@ import click
 
 from oathkeeper.cli.oath_ids import id_argument
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper cancel 3f9a")
@@ -11,7 +11,7 @@ from oathkeeper.text import one_line
 @click.pass_obj
 def command(home: Home, oath_id: str) -> None:
     """Cancel an oath, so that it wakes nothing."""
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     oath = Ledger(home).cancel(oath_id).oath
     say(f"Cancelled: {oath.id} {one_line(oath.promise.text, 100)}")

@@ -1,7 +1,7 @@
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper commitments --person Kofi --since 2026-03-01")
@@ -24,7 +24,7 @@ def command(home: Home, /, as_json: bool, **asked: object) -> None:
 
     from oathkeeper.commitments import Query, get_commitments, wording
     from oathkeeper.config import explain
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     try:
         query = Query.model_validate(asked)

@@ -2,7 +2,7 @@ import os
 
 import click
 
-from oathkeeper.errors import OathkeeperError
+from oathkeeper.model.errors import OathkeeperError
 
 SHELLS = ("bash", "zsh", "fish")
 

@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say, warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.system.home import Home
 
 
 def _complete_key(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -126,7 +126,7 @@ def _values(home: Home) -> dict[str, Any]:
 
 def _save(home: Home, changes: dict[tuple[str, ...], object]) -> None:
     from oathkeeper.cli.setting_names import value_at
-    from oathkeeper.daemon.settings_file import save
+    from oathkeeper.config.saving import save
 
     if faults := save(home, changes):
         say("Saved.")

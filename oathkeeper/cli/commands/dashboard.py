@@ -4,7 +4,7 @@ import sys
 import click
 
 from oathkeeper.cli.output import json_option, say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper dashboard")
@@ -38,8 +38,8 @@ def _has_terminal() -> bool:
 
 
 def _open(home: Home) -> None:
-    from oathkeeper.daemon.ledger import Ledger
     from oathkeeper.dashboard.app import Dashboard
+    from oathkeeper.ledger.ledger import Ledger
 
     app = Dashboard(Ledger(home))
     app.run()
@@ -50,8 +50,8 @@ def _open(home: Home) -> None:
 
 
 def _purge(home: Home, commitments: bool, yes: bool) -> None:
-    from oathkeeper.daemon.ledger import Ledger
     from oathkeeper.dashboard.orders import purge
+    from oathkeeper.ledger.ledger import Ledger
 
     if not yes and sys.stdin.isatty():
         click.confirm(f"Remove all oaths{' and all commitments' * commitments} for good?", abort=True)

@@ -10,7 +10,7 @@ from oathkeeper.cli.output import say
 @click.option("--seconds", type=click.IntRange(2, 600), default=20, help="How long the agent asks for.")
 def command(seconds: int) -> None:
     """Watch a promise being kept, with no account or key."""
-    from oathkeeper import demo
+    from oathkeeper.cli import demo
 
     started = time.monotonic()
 

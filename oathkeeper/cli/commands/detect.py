@@ -9,14 +9,14 @@ from zoneinfo import ZoneInfo
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say, warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.text import span
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.text import span
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.config import Settings
     from oathkeeper.detect import Detection
-    from oathkeeper.model import Promise
+    from oathkeeper.model.records import Promise
 
 
 @click.command(epilog='Example: oathkeeper detect "I\'ll check the deploy in 10 minutes."')

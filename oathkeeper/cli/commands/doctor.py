@@ -3,7 +3,7 @@ from dataclasses import asdict
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
@@ -16,7 +16,7 @@ def command(home: Home, as_json: bool) -> None:
 
     Starts the daemon if none runs. Exits with 1 if a promise could not be kept.
     """
-    from oathkeeper.daemon.doctor import examine
+    from oathkeeper.cli.doctor import examine
 
     checks = []
     for check in examine(home):

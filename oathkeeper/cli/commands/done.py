@@ -1,8 +1,8 @@
 import click
 
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper done 3f9a")
@@ -12,8 +12,8 @@ def command(home: Home, wanted: str) -> None:
     """Complete a person's commitment, or mark an agent's oath as kept."""
     from oathkeeper.commitments.keeping import complete, find_either
     from oathkeeper.commitments.records import is_open
-    from oathkeeper.daemon.ledger import Ledger
-    from oathkeeper.model import Entry
+    from oathkeeper.ledger.ledger import Ledger
+    from oathkeeper.model.records import Entry
 
     ledger = Ledger(home)
     found = find_either(ledger.store, wanted, ledger.find)

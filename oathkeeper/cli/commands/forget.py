@@ -1,7 +1,7 @@
 import click
 
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper forget standup.vtt")
@@ -14,7 +14,7 @@ def command(home: Home, conversation: str) -> None:
     """
     from oathkeeper.commitments.keeping import forget
     from oathkeeper.commitments.wording import counted
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     conversations, commitments = forget(Ledger(home).store, conversation)
     say(f"Forgot {counted(conversations, 'conversation')} with {counted(commitments, 'commitment')}.")

@@ -1,6 +1,6 @@
 import click
 
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 # `__main__` runs the hook without click. This entry is for `--help` and completion.

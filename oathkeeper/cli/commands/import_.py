@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say
-from oathkeeper.errors import NewerFormat
-from oathkeeper.home import Home
-from oathkeeper.text import one_line
+from oathkeeper.model.errors import NewerFormat
+from oathkeeper.model.text import one_line
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.commitments import Imported
@@ -74,7 +74,7 @@ def command(
     """
     from oathkeeper.commitments.importing import Importer, files_in
     from oathkeeper.commitments.transcript import BadTranscript
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     ledger, files = Ledger(home), list(files_in(paths))
     if not files:

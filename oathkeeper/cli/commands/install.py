@@ -4,7 +4,7 @@ import click
 
 from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
 from oathkeeper.cli.output import say, warn
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper install letta-code")
@@ -13,13 +13,12 @@ from oathkeeper.home import Home
 @click.pass_obj
 def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Connect the runtimes that you name, or else those found."""
-    from oathkeeper.daemon import settings_file, tools
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.config import saving
+    from oathkeeper.ledger import tools
+    from oathkeeper.ledger.ledger import Ledger
     from oathkeeper.runtimes import registry
 
-    runtimes = registry.offline(
-        home, tools=tools.specifications, save_settings=partial(settings_file.save, home)
-    )
+    runtimes = registry.offline(home, tools=tools.specifications, save_settings=partial(saving.save, home))
     found = [name for name, runtime in runtimes.items() if runtime.is_present()]
     if not (names or found):
         say(f"No runtime was found. Name one to connect it anyway: {', '.join(runtimes)}.")

@@ -3,16 +3,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from oathkeeper import times
 from oathkeeper.cli import queries
 from oathkeeper.cli.output import cells, fit, json_option, print_json, say, say_parts, terminal_width, warn
-from oathkeeper.home import Home
+from oathkeeper.model.text import one_line
 from oathkeeper.runtimes import ADAPTERS
-from oathkeeper.story import BADGES, place
-from oathkeeper.text import one_line
+from oathkeeper.system.home import Home
+from oathkeeper.views import times
+from oathkeeper.views.story import BADGES, place
 
 if TYPE_CHECKING:
-    from oathkeeper.views import OathView
+    from oathkeeper.views.oaths import OathView
 
 
 @click.command(epilog="Example: oathkeeper list --status failed --runtime codex")

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 _START = re.compile(r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}) ([A-Z]+) (.*)")
 _COLOURS = {"DEBUG": "bright_black", "WARNING": "yellow", "ERROR": "red", "CRITICAL": "red"}

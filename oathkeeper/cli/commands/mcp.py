@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oathkeeper.home import Home
 from oathkeeper.runtimes import ADAPTERS
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
-    from oathkeeper.model import Key
+    from oathkeeper.model.records import Key
 
 
 @click.command(epilog="Example: oathkeeper mcp")
@@ -19,8 +19,8 @@ def command(home: Home, runtime: str | None) -> None:
 
     Where the runtime says which conversation calls, list_oaths shows only that one's oaths.
     """
-    from oathkeeper.daemon.ledger import Ledger
-    from oathkeeper.mcp_server import build
+    from oathkeeper.ledger.ledger import Ledger
+    from oathkeeper.mcp import build
     from oathkeeper.runtimes import registry
 
     def find_caller(metadata: Mapping[str, Any]) -> "Key | None":

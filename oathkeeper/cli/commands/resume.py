@@ -1,14 +1,14 @@
 import click
 
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper resume")
 @click.pass_obj
 def command(home: Home) -> None:
     """Allow wakes again, starting with those that fell due meanwhile."""
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     ledger = Ledger(home)
     ledger.set_paused(False)

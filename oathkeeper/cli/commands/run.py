@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
-    from oathkeeper.daemon.keeper import Keeper
+    from oathkeeper.keeper.loop import Keeper
 
 
 @click.command(epilog="Example: oathkeeper run --verbose")

@@ -1,7 +1,7 @@
 import click
 
 from oathkeeper.cli.changes import carry_out, consent_options
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.group(epilog="Example: oathkeeper service install")
@@ -14,7 +14,7 @@ def command() -> None:
 @click.pass_obj
 def install(home: Home, yes: bool, dry_run: bool) -> None:
     """Write and start a systemd user unit, or a launchd agent."""
-    from oathkeeper.daemon import service
+    from oathkeeper.system import service
 
     carry_out(home, {"service": lambda: service.install(home)}, yes=yes, dry_run=dry_run)
 
@@ -24,6 +24,6 @@ def install(home: Home, yes: bool, dry_run: bool) -> None:
 @click.pass_obj
 def uninstall(home: Home, yes: bool, dry_run: bool) -> None:
     """Stop it and remove it."""
-    from oathkeeper.daemon import service
+    from oathkeeper.system import service
 
     carry_out(home, {"service": service.uninstall}, yes=yes, dry_run=dry_run)

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 import click
 
 from oathkeeper.cli.output import json_option, print_json, say
-from oathkeeper.errors import NotFound
-from oathkeeper.home import Home
+from oathkeeper.model.errors import NotFound
+from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.commitments import Citation
@@ -24,7 +24,7 @@ def command(home: Home, wanted: str, as_json: bool) -> None:
     """
     from oathkeeper.commitments import citing
     from oathkeeper.commitments.keeping import find_either
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     ledger = Ledger(home)
     try:

@@ -1,10 +1,10 @@
 import click
 
-from oathkeeper import times
 from oathkeeper.cli.oath_ids import id_argument, warn_if_held
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
+from oathkeeper.system.home import Home
+from oathkeeper.views import times
 
 
 @click.command(epilog='Example: oathkeeper snooze 3f9a "in 2 hours"')
@@ -16,7 +16,7 @@ def command(home: Home, oath_id: str, when: tuple[str, ...]) -> None:
 
     WHEN may be "in 2 hours", "45m", "16:30", "tomorrow at 9" or an ISO time. Without it, an hour.
     """
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     ledger = Ledger(home)
     zone, now = ledger.settings.zone, ledger.clock()

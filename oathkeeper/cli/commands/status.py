@@ -2,7 +2,7 @@ import click
 
 from oathkeeper.cli import queries
 from oathkeeper.cli.output import json_option, print_json, relative, say, say_parts
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper status --json")

@@ -1,8 +1,8 @@
 import click
 
-from oathkeeper import client
 from oathkeeper.cli.output import say
-from oathkeeper.home import Home
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper stop")

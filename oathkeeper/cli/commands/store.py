@@ -2,10 +2,10 @@ from contextlib import closing
 
 import click
 
-from oathkeeper import channel, client
 from oathkeeper.cli.output import say, warn
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.system import channel, client
+from oathkeeper.system.home import Home
 
 EXAMPLE = "Example: oathkeeper store copy json postgresql://db.example/oaths --switch"
 
@@ -29,11 +29,10 @@ def copy(home: Home, source: str, target: str, overwrite: bool, switch: bool) ->
     """
     from filelock import FileLock, Timeout
 
-    from oathkeeper.config import parse_settings
-    from oathkeeper.daemon import settings_file
-    from oathkeeper.daemon.copying import copy_store
-    from oathkeeper.files import private_folder
-    from oathkeeper.stores import open_store
+    from oathkeeper.config import parse_settings, saving
+    from oathkeeper.ledger.copying import copy_store
+    from oathkeeper.state import open_store
+    from oathkeeper.system.files import private_folder
 
     if source == target:
         raise OathkeeperError("The source and the target are the same store; name two.")
@@ -53,7 +52,7 @@ def copy(home: Home, source: str, target: str, overwrite: bool, switch: bool) ->
         try:
             copied = copy_store(home, old, new, overwrite=overwrite)
             if switch and not copied.conflicts:
-                settings_file.save(home, {("store",): urls[1]})
+                saving.save(home, {("store",): urls[1]})
         finally:
             lock.release()
             if had_daemon:

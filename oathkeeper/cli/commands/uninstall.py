@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 @click.command(epilog="Example: oathkeeper uninstall letta-code")
@@ -12,14 +12,13 @@ from oathkeeper.home import Home
 @click.pass_obj
 def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Disconnect the runtimes that you name, or else all. Your oaths and settings stay."""
-    from oathkeeper.config import Settings, load_settings
-    from oathkeeper.daemon import settings_file
-    from oathkeeper.errors import SettingsError
+    from oathkeeper.config import Settings, load_settings, saving
+    from oathkeeper.model.errors import SettingsError
     from oathkeeper.runtimes import registry
 
     try:
         settings = load_settings(home.config_file)
     except SettingsError:
         settings = Settings()  # Broken settings must not stand in the way of leaving.
-    runtimes = registry.offline(home, settings, save_settings=partial(settings_file.save, home))
+    runtimes = registry.offline(home, settings, save_settings=partial(saving.save, home))
     carry_out(home, {name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)

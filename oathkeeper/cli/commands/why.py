@@ -2,8 +2,8 @@ import click
 
 from oathkeeper.cli.oath_ids import id_argument
 from oathkeeper.cli.output import json_option, print_json, say, say_parts, terminal_width
-from oathkeeper.home import Home
-from oathkeeper.story import BADGES, story, story_view
+from oathkeeper.system.home import Home
+from oathkeeper.views.story import BADGES, story, story_view
 
 
 @click.command(epilog="Example: oathkeeper why 3f9a")
@@ -16,7 +16,7 @@ def command(home: Home, oath_id: str, as_json: bool) -> None:
     That is the sentence, its signals and score, why it fell due when it did, each change of
     status, and what came of each wake.
     """
-    from oathkeeper.daemon.ledger import Ledger
+    from oathkeeper.ledger.ledger import Ledger
 
     ledger = Ledger(home)
     entry = ledger.find(oath_id)

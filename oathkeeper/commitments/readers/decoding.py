@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from oathkeeper.commitments.transcript import BadTranscript
-from oathkeeper.text import printable
+from oathkeeper.model.text import printable
 
 MAX_BYTES = 200_000_000
 

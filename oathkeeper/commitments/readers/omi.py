@@ -10,7 +10,7 @@ from oathkeeper.commitments.readers.decoding import Seconds, Shape, Time, checke
 from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.records import Certainty, Owner
 from oathkeeper.commitments.transcript import ActionItem, Line, Speaker, Transcript
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
 
 _OWNERS = {"user": Owner.USER, "other": Owner.OTHER}
 _CERTAINTIES: dict[str, Certainty] = {"confirmed": "confirmed", "tentative": "tentative"}

@@ -16,8 +16,8 @@ from pydantic import Field
 from oathkeeper.commitments.readers.decoding import S, Shape, checked, decode, json_values
 from oathkeeper.commitments.records import Owner
 from oathkeeper.commitments.transcript import BadTranscript, Line, Speaker, Transcript
-from oathkeeper.model import digest
-from oathkeeper.text import one_line
+from oathkeeper.model.records import digest
+from oathkeeper.model.text import one_line
 
 USER_FILES = ("org_users.json", "users.json")
 CHANNEL_FILES = ("channels.json", "groups.json", "mpims.json", "dms.json")

@@ -8,16 +8,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import Accepted, Event, Outcome, Refused, Replied, TurnStarted, Unconfirmed
-from oathkeeper.model import Controls, Conversation, Key, Route
-from oathkeeper.runtimes import hooked, programs
+from oathkeeper.model.events import Accepted, Event, Outcome, Refused, Replied, TurnStarted, Unconfirmed
+from oathkeeper.model.records import Controls, Conversation, Key, Route
+from oathkeeper.model.text import parse_json
+from oathkeeper.runtimes import hooked
 from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
 from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, Letter, Mailbox, mailbox_file, watch_request
 from oathkeeper.runtimes.hooked import Hooked, Payload
-from oathkeeper.runtimes.setup import Check, Plan
-from oathkeeper.runtimes.tail import MISFIT
-from oathkeeper.text import parse_json
+from oathkeeper.runtimes.transcripts.tail import MISFIT
+from oathkeeper.system import programs
+from oathkeeper.system.setup import Check, Plan
 
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
 """Permission modes, from the one that allows least."""

@@ -7,14 +7,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.runtimes import json5_text, programs
+from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.runtimes.claude_code import sessions
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, watch_request
-from oathkeeper.runtimes.hooks_file import SERVER, harmless_command, hook, hooks_file, is_our_server, server
-from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import Check, Plan, shell_command
+from oathkeeper.runtimes.install import json5_text
+from oathkeeper.runtimes.install.hooks_file import (
+    SERVER,
+    harmless_command,
+    hook,
+    hooks_file,
+    is_our_server,
+    server,
+)
+from oathkeeper.runtimes.install.settings_file import SettingsFile
+from oathkeeper.system import programs
+from oathkeeper.system.home import Home
+from oathkeeper.system.setup import Check, Plan, shell_command
 
 NAME = "claude-code"
 TESTED_VERSION = "2.1.358"

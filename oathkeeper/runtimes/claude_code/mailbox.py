@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import Deferred, Outcome, Refused
-from oathkeeper.files import write_atomically
-from oathkeeper.home import Home
+from oathkeeper.model.events import Deferred, Outcome, Refused
 from oathkeeper.runtimes.base import Delivery
+from oathkeeper.system.files import write_atomically
+from oathkeeper.system.home import Home
 
 WAKE_STATUS = 86
 """The hook's exit status when it has printed a wake. Only the FileChanged hook's shell turns it into 2."""

@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model import Conversation, Route
-from oathkeeper.runtimes import programs
+from oathkeeper.model.records import Conversation, Route
+from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes.base import Presence
 from oathkeeper.runtimes.hooked import transcript_of
-from oathkeeper.text import parse_json
+from oathkeeper.system import programs
 
 LIST = ["claude", "agents", "--json"]
 BUSY_LAPSE = timedelta(minutes=10)

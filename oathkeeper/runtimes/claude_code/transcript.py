@@ -7,9 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model import Backing, Key
-from oathkeeper.runtimes import jsonl
+from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model.records import Backing, Key
+from oathkeeper.runtimes.transcripts import jsonl
 
 KEPT_CALLS = 200
 KEPT_CHARACTERS = 4000

@@ -5,11 +5,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import ToolCall
-from oathkeeper.model import Backing
-from oathkeeper.runtimes import tail
-from oathkeeper.runtimes.tail import MISFIT
-from oathkeeper.text import clip
+from oathkeeper.model.events import ToolCall
+from oathkeeper.model.records import Backing
+from oathkeeper.model.text import clip
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.runtimes.transcripts.tail import MISFIT
 
 ENDED = ("completed", "failed", "killed", "stopped", "cancelled")
 

@@ -7,18 +7,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.errors import StoreUnavailable
-from oathkeeper.events import Accepted, Event, Opened, Outcome, Refused, Replied, Unconfirmed
-from oathkeeper.model import Conversation, Key, Route
-from oathkeeper.runtimes import hooked, programs
+from oathkeeper.model.errors import StoreUnavailable
+from oathkeeper.model.events import Accepted, Event, Opened, Outcome, Refused, Replied, Unconfirmed
+from oathkeeper.model.records import Conversation, Key, Route
+from oathkeeper.model.text import parse_json
+from oathkeeper.runtimes import hooked
 from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
 from oathkeeper.runtimes.codex import app_server, installing, threads, transcript
 from oathkeeper.runtimes.codex.departures import Departures
 from oathkeeper.runtimes.codex.threads import Turn
 from oathkeeper.runtimes.hooked import Hooked, Payload, transcript_of
-from oathkeeper.runtimes.setup import Check, Plan
-from oathkeeper.runtimes.tail import MISFIT
-from oathkeeper.text import parse_json
+from oathkeeper.runtimes.transcripts.tail import MISFIT
+from oathkeeper.system import programs
+from oathkeeper.system.setup import Check, Plan
 
 SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
 """From the one that allows least."""

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from oathkeeper import __version__
-from oathkeeper.runtimes import programs
-from oathkeeper.runtimes.tail import MISFIT
-from oathkeeper.text import one_line
+from oathkeeper.model.text import one_line
+from oathkeeper.runtimes.transcripts.tail import MISFIT
+from oathkeeper.system import programs
 
 
 class NoAnswer(Exception):

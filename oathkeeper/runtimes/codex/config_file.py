@@ -4,7 +4,7 @@ import re
 import tomllib
 from typing import Any
 
-from oathkeeper.runtimes.hooks_file import SERVER, is_our_server
+from oathkeeper.runtimes.install.hooks_file import SERVER, is_our_server
 
 TABLE = "mcp_servers"
 _HEADER = re.compile(rf"(?m)(?:^\r?\n)?^\[{TABLE}\.{SERVER}\][ \t]*(?:\r?\n|\Z)")

@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from oathkeeper.runtimes import tail
-from oathkeeper.runtimes.tail import MISFIT
-from oathkeeper.text import parse_json
+from oathkeeper.model.text import parse_json
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.runtimes.transcripts.tail import MISFIT
 
 RESETTING = ("new", "clear")
 QUITTING = ("quit", "exit")

@@ -3,12 +3,12 @@
 from functools import partial
 from pathlib import Path
 
-from oathkeeper.home import Home
-from oathkeeper.runtimes import programs
 from oathkeeper.runtimes.codex import app_server, config_file, threads
-from oathkeeper.runtimes.hooks_file import harmless_command, hook, hooks_file, is_ours, server
-from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.runtimes.install.hooks_file import harmless_command, hook, hooks_file, is_ours, server
+from oathkeeper.runtimes.install.settings_file import SettingsFile
+from oathkeeper.system import programs
+from oathkeeper.system.home import Home
+from oathkeeper.system.setup import Check, Plan
 
 NAME = "codex"
 TESTED_VERSION = "0.177.3"

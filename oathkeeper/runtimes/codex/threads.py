@@ -8,11 +8,12 @@ from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 
-from oathkeeper.events import ToolCall
-from oathkeeper.model import Route
-from oathkeeper.runtimes import programs, tail
+from oathkeeper.model.events import ToolCall
+from oathkeeper.model.records import Route
 from oathkeeper.runtimes.hooked import transcript_of
-from oathkeeper.runtimes.tail import MISFIT
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.runtimes.transcripts.tail import MISFIT
+from oathkeeper.system import programs
 
 BUSY_LAPSE_SECONDS = 600
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 
-from oathkeeper.events import Event, TurnEnded, TurnStarted
-from oathkeeper.model import Key
-from oathkeeper.runtimes import jsonl
+from oathkeeper.model.events import Event, TurnEnded, TurnStarted
+from oathkeeper.model.records import Key
+from oathkeeper.runtimes.transcripts import jsonl
 
 KEPT_CHARACTERS = 4000
 

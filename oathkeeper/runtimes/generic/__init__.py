@@ -8,13 +8,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from oathkeeper.config import explain
-from oathkeeper.events import Event, Outcome, Refused
-from oathkeeper.model import Conversation, Route
+from oathkeeper.model.events import Event, Outcome, Refused
+from oathkeeper.model.records import Conversation, Route
 from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response, Runtime
 from oathkeeper.runtimes.generic import transcript
 from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
-from oathkeeper.runtimes.setup import Check, Plan, shell_command
+from oathkeeper.system.setup import Check, Plan, shell_command
 
 DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic"}
 

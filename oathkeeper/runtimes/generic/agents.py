@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from pydantic_core import to_json
 
-from oathkeeper.model import Conversation
+from oathkeeper.model.records import Conversation
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.state import Store
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, Json, model_validator
 
-from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model import Backing, Key
-from oathkeeper.text import clip
+from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model.records import Backing, Key
+from oathkeeper.model.text import clip
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 

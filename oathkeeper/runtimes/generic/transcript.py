@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from pathlib import Path
 
-from oathkeeper.events import Event
-from oathkeeper.runtimes import jsonl
+from oathkeeper.model.events import Event
 from oathkeeper.runtimes.generic.event import GenericEvent
+from oathkeeper.runtimes.transcripts import jsonl
 
 
 def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:

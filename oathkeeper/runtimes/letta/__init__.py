@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from oathkeeper.config import Settings
-from oathkeeper.errors import OathkeeperError, SettingsError
-from oathkeeper.events import Event, Outcome, Refused, Unconfirmed
-from oathkeeper.model import Conversation, Route, digest
+from oathkeeper.model.errors import OathkeeperError, SettingsError
+from oathkeeper.model.events import Event, Outcome, Refused, Unconfirmed
+from oathkeeper.model.records import Conversation, Route, digest
 from oathkeeper.runtimes.base import Delivery, Host, Presence, Runtime
 from oathkeeper.runtimes.letta.address import NOT_SET_UP, Address, find_address
 from oathkeeper.runtimes.letta.cursor import open_cursors
-from oathkeeper.runtimes.setup import Change, Check, Plan
+from oathkeeper.system.setup import Change, Check, Plan
 
 if TYPE_CHECKING:
     from oathkeeper.detect.llm import Classifier

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oathkeeper.config import Settings, parse_settings, read_document
-from oathkeeper.errors import SettingsError
+from oathkeeper.model.errors import SettingsError
 
 NOT_SET_UP = 'No Letta server is set; put its URL in LETTA_BASE_URL or in the setting "letta.baseUrl".'
 

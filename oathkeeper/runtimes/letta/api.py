@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 import httpx
 from httpx_sse import EventSource
 
-from oathkeeper.model import Key
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.runtimes.letta.messages import Message, Shape, Time
 

@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pydantic import BaseModel
 
 from oathkeeper.detect.llm import TIMEOUT_SECONDS, ClassifierError
-from oathkeeper.model import Key
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.runtimes.letta.api import DEFAULT, FAILURES, TURN_ENDINGS, Api, Chunk, describe
 from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, Shape, Time, Turn

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from pydantic import AwareDatetime
 
-from oathkeeper.model import Document, digest
+from oathkeeper.model.records import Document, digest
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.state import Store
 

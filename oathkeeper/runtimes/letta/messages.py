@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
-from oathkeeper.events import Event, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model import Key
+from oathkeeper.model.events import Event, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model.records import Key
 
 USER, ASSISTANT, APPROVAL_REQUEST = "user_message", "assistant_message", "approval_request_message"
 SUBAGENT_TAG = "role:subagent"

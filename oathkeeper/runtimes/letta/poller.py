@@ -6,9 +6,9 @@ from itertools import takewhile
 
 import httpx
 
-from oathkeeper.errors import NewerFormat
-from oathkeeper.events import Event, TurnStarted
-from oathkeeper.model import Conversation, Key
+from oathkeeper.model.errors import NewerFormat
+from oathkeeper.model.events import Event, TurnStarted
+from oathkeeper.model.records import Conversation, Key
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.api import DEFAULT, TURN_ENDINGS, Api, Run, describe
 from oathkeeper.runtimes.letta.classifier import THROWAWAY

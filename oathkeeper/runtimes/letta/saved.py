@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from oathkeeper.events import Event
-from oathkeeper.model import Key
+from oathkeeper.model.events import Event
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, past_events
 
 _OPENING = re.compile(r'\s*(?:\{\s*"messages"\s*:\s*)?\[\s*\{.*"message_type"', re.DOTALL)

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from oathkeeper.events import Deferred, Event, Outcome, Refused, Replied, TurnEnded, Unanswered
-from oathkeeper.model import Conversation, Key, Phase, Route
+from oathkeeper.deliver.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
+from oathkeeper.model.events import Deferred, Event, Outcome, Refused, Replied, TurnEnded, Unanswered
+from oathkeeper.model.records import Conversation, Key, Phase, Route
+from oathkeeper.model.text import printable
 from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
-from oathkeeper.runtimes.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
 from oathkeeper.runtimes.letta_code import headless, reports, takeover, transcripts
-from oathkeeper.runtimes.setup import Check, Plan, bridge_script, is_own_file, remove_own_file, write_own_file
-from oathkeeper.text import printable
+from oathkeeper.system.setup import Check, Plan, bridge_script, is_own_file, remove_own_file, write_own_file
 
 MOD = "oathkeeper.mjs"
 RELOAD = "Type /reload in each open Letta Code, and restart any `letta server`."

@@ -10,13 +10,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from oathkeeper.events import Deferred, Outcome, Refused, Replied, Unanswered, Undeliverable
-from oathkeeper.files import private_folder, remove_abandoned
-from oathkeeper.model import Key, Route
+from oathkeeper.model.events import Deferred, Outcome, Refused, Replied, Unanswered, Undeliverable
+from oathkeeper.model.records import Key, Route
+from oathkeeper.model.text import one_line
 from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.runtimes.base import Delivery
 from oathkeeper.runtimes.letta.messages import Shape
-from oathkeeper.text import one_line
+from oathkeeper.system.files import private_folder, remove_abandoned
 
 MODES = ("strict", "standard", "acceptEdits", "unrestricted")
 """From the one that allows least."""

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from oathkeeper.events import Closed, Event, Opened, Reset, ToolCall, TurnEnded, TurnStarted, Working
-from oathkeeper.model import Backing, Key, Route
+from oathkeeper.model.events import Closed, Event, Opened, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model.records import Backing, Key, Route
 from oathkeeper.runtimes.base import RawEvent
 from oathkeeper.runtimes.letta.messages import (
     USER,

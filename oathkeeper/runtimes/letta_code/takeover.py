@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from oathkeeper import lifecycle
 from oathkeeper.config import parse_settings, read_document
-from oathkeeper.errors import SettingsError
-from oathkeeper.model import Conversation, Document, Key, Oath, Promise, Status, Trigger, digest
+from oathkeeper.model import lifecycle
+from oathkeeper.model.errors import SettingsError
+from oathkeeper.model.records import Conversation, Document, Key, Oath, Promise, Status, Trigger, digest
+from oathkeeper.model.text import clip, one_line
 from oathkeeper.policy.oaths import CONTEXT_CHARACTERS
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.address import find_address
 from oathkeeper.runtimes.letta.messages import Shape, Time
-from oathkeeper.runtimes.setup import Change, Plan
-from oathkeeper.text import clip, one_line
+from oathkeeper.system.setup import Change, Plan
 
 LOCAL_SETTINGS = ("negativeFilter", "ngramFilter", "ngramThreshold")
 MODEL_SETTINGS = ("llmConfirm", "llmDedup", "classifierModel", "classifierAgentId")

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import Event
-from oathkeeper.model import Key
+from oathkeeper.model.events import Event
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.letta.messages import SUBAGENT_TAG, Message, past_events
 
 

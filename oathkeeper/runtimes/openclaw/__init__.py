@@ -3,12 +3,12 @@
 import shutil
 from typing import Any
 
-from oathkeeper.events import Deferred, Event, Outcome, Refused, TurnEnded
-from oathkeeper.model import Conversation, Route
+from oathkeeper.deliver.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
+from oathkeeper.model.events import Deferred, Event, Outcome, Refused, TurnEnded
+from oathkeeper.model.records import Conversation, Route
 from oathkeeper.runtimes.base import Delivery, Host, Presence, RawEvent, Runtime
-from oathkeeper.runtimes.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
 from oathkeeper.runtimes.openclaw import installing, reports, waking
-from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.system.setup import Check, Plan
 
 
 class OpenClaw(Runtime):

@@ -10,13 +10,14 @@ from importlib.resources import files
 from pathlib import Path
 
 from oathkeeper import __version__
-from oathkeeper.runtimes import json5_text, programs
 from oathkeeper.runtimes.base import Host
-from oathkeeper.runtimes.json5_text import get
+from oathkeeper.runtimes.install import json5_text
+from oathkeeper.runtimes.install.json5_text import get
+from oathkeeper.runtimes.install.settings_file import SettingsFile
 from oathkeeper.runtimes.openclaw import waking
 from oathkeeper.runtimes.openclaw.reports import RUNTIME, Address
-from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import (
+from oathkeeper.system import programs
+from oathkeeper.system.setup import (
     SIGNATURE,
     Change,
     Check,

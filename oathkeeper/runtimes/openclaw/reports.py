@@ -6,10 +6,10 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
-from oathkeeper.model import Backing, Key, Route
+from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model.records import Backing, Key, Route
+from oathkeeper.model.text import clip
 from oathkeeper.runtimes.base import RawEvent
-from oathkeeper.text import clip
 
 RUNTIME = "openclaw"
 DELEGATING_TOOLS = ("sessions_spawn", "sessions_send")

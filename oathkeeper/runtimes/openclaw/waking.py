@@ -13,7 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.events import (
+from oathkeeper.model.events import (
     Accepted,
     Deferred,
     Outcome,
@@ -23,12 +23,12 @@ from oathkeeper.events import (
     Unconfirmed,
     Undeliverable,
 )
-from oathkeeper.files import remove_abandoned, write_atomically
-from oathkeeper.runtimes import programs
+from oathkeeper.model.text import one_line
 from oathkeeper.runtimes.base import Delivery, Host
-from oathkeeper.runtimes.json5_text import get
+from oathkeeper.runtimes.install.json5_text import get
 from oathkeeper.runtimes.openclaw.reports import Address, spoken
-from oathkeeper.text import one_line
+from oathkeeper.system import programs
+from oathkeeper.system.files import remove_abandoned, write_atomically
 
 LONGEST_TURN_MS = 24 * 3600 * 1000
 STALE_SECONDS = 7 * 24 * 3600

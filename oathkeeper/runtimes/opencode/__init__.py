@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 
-from oathkeeper.events import Accepted, Deferred, Event, Outcome, Refused, Unconfirmed, Undeliverable
-from oathkeeper.model import Conversation, Key, Route
+from oathkeeper.deliver.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
+from oathkeeper.model.events import Accepted, Deferred, Event, Outcome, Refused, Unconfirmed, Undeliverable
+from oathkeeper.model.records import Conversation, Key, Route
 from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
-from oathkeeper.runtimes.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
 from oathkeeper.runtimes.opencode import headless, installing, reports
-from oathkeeper.runtimes.setup import Check, Plan
+from oathkeeper.system.setup import Check, Plan
 
 
 class OpenCode(Runtime):

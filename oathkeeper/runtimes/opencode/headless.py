@@ -6,11 +6,19 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from oathkeeper.events import Deferred, Outcome, Refused, Replied, Unanswered, Unconfirmed, Undeliverable
-from oathkeeper.files import private_folder, write_atomically
-from oathkeeper.runtimes import programs
+from oathkeeper.model.events import (
+    Deferred,
+    Outcome,
+    Refused,
+    Replied,
+    Unanswered,
+    Unconfirmed,
+    Undeliverable,
+)
 from oathkeeper.runtimes.base import Delivery, Host
 from oathkeeper.runtimes.opencode.reports import Launch
+from oathkeeper.system import programs
+from oathkeeper.system.files import private_folder, write_atomically
 
 
 def arguments(session_id: str, launch: Launch) -> list[str]:

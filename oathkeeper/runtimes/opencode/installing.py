@@ -3,11 +3,12 @@
 import os
 from pathlib import Path
 
-from oathkeeper.runtimes import json5_text, programs
 from oathkeeper.runtimes.base import Host
+from oathkeeper.runtimes.install import json5_text
+from oathkeeper.runtimes.install.settings_file import SettingsFile
 from oathkeeper.runtimes.opencode.reports import RUNTIME
-from oathkeeper.runtimes.settings_file import SettingsFile
-from oathkeeper.runtimes.setup import (
+from oathkeeper.system import programs
+from oathkeeper.system.setup import (
     Change,
     Check,
     Plan,

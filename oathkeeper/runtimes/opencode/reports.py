@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from oathkeeper.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
-from oathkeeper.model import PROMPT_MARKER, Key, Route
+from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model.records import PROMPT_MARKER, Key, Route
 from oathkeeper.runtimes.base import RawEvent
 
 RUNTIME = "opencode"

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from oathkeeper.cli import cli
-from oathkeeper.home import Home
+from oathkeeper.system.home import Home
 
 
 class Shell:

@@ -6,9 +6,9 @@ import pytest
 from rich.cells import cell_len
 
 from oathkeeper.commitments.keeping import all_commitments
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.model import Status
-from oathkeeper.story import BADGES
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Status
+from oathkeeper.views.story import BADGES
 from tests.support.stocked import HOSTILE, stock, stock_commitments, stored
 
 

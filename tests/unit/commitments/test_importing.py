@@ -9,7 +9,7 @@ from oathkeeper.commitments.importing import files_in
 from oathkeeper.commitments.keeping import forget
 from oathkeeper.commitments.transcript import BadTranscript
 from oathkeeper.config import Settings
-from oathkeeper.errors import NotFound, OathkeeperError
+from oathkeeper.model.errors import NotFound, OathkeeperError
 from tests.unit.commitments import samples
 from tests.unit.commitments.samples import (
     FORMATS,

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from oathkeeper.commitments import TOOL_DESCRIPTION, Query, complete
 from oathkeeper.commitments.records import Source
 from oathkeeper.config import Settings
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.model import Conversation, Key, Oath, Promise, Status, Trigger
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Trigger
 from tests.unit.commitments.samples import NOW, START, conversation, item, promised_to, segment
 
 

@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.app import Dashboard
-from oathkeeper.home import Home
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.system.home import Home
 
 
 class User:
@@ -59,7 +59,7 @@ def home():
 @pytest.fixture
 def daemon_starts(monkeypatch):
     starts = []
-    monkeypatch.setattr("oathkeeper.client.start_daemon", starts.append)
+    monkeypatch.setattr("oathkeeper.system.client.start_daemon", starts.append)
     return starts
 
 

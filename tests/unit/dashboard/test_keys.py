@@ -5,11 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from oathkeeper.commitments.keeping import all_commitments
-from oathkeeper.config import load_settings
-from oathkeeper.daemon import settings_file
-from oathkeeper.daemon.ledger import Ledger
+from oathkeeper.config import load_settings, saving
 from oathkeeper.detect.llm import ClassifierError
-from oathkeeper.model import Status
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Status
 from tests.support.stocked import stock, stock_commitments, stored
 
 pytestmark = pytest.mark.anyio
@@ -114,7 +113,7 @@ async def test_c_clears_the_rejected_and_capital_c_all_that_has_ended(home, dash
 
 
 async def test_1_to_4_toggle_and_save_the_filters(home, dashboard):
-    settings_file.save(home, {("classifierModel",): "small", ("mine",): 7})
+    saving.save(home, {("classifierModel",): "small", ("mine",): 7})
     async with dashboard() as user:
         await user.sees("NEG:on  NGRAM:on(>1)  LLM:off  DEDUP:off  Model: small")
         assert (user.colour_of("NEG:on"), user.colour_of("LLM:off")) == (2, 1)
@@ -155,7 +154,7 @@ async def test_5_cycles_the_endpoints_models_and_a_slow_one_holds_up_no_key(home
         return answer
 
     monkeypatch.setattr("oathkeeper.detect.openai_classifier._OpenAIClassifier.models", models)
-    settings_file.save(home, {("classifierBaseUrl",): "http://127.0.0.1:1/v1"})
+    saving.save(home, {("classifierBaseUrl",): "http://127.0.0.1:1/v1"})
     async with dashboard() as user:
         await user.press("5", "1")
         await user.sees("NEG:off")

@@ -3,10 +3,10 @@ import re
 import pytest
 from rich.cells import cell_len
 
-from oathkeeper.daemon.ledger import Ledger
 from oathkeeper.dashboard.feed import Feed
-from oathkeeper.model import Conversation, Key, Status
-from oathkeeper.problems import Problems
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.records import Conversation, Key, Status
+from oathkeeper.system.problems import Problems
 from tests.support.stocked import HOSTILE, stock
 
 pytestmark = pytest.mark.anyio

@@ -8,7 +8,7 @@ import pytest
 
 from oathkeeper.config import parse_settings
 from oathkeeper.detect import Detection, detect
-from oathkeeper.errors import SettingsError
+from oathkeeper.model.errors import SettingsError
 
 NOW = datetime(2026, 6, 10, 17, 0, tzinfo=ZoneInfo("Europe/Vienna"))
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
-from oathkeeper.text import printable
+from oathkeeper.model.text import printable
 
 NOW = datetime(2026, 6, 10, 17, tzinfo=UTC)
 PIECES = [

@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from oathkeeper.detect.due import find_due, find_duration
+from oathkeeper.lang.due import find_due, find_duration
 
 VIENNA = ZoneInfo("Europe/Vienna")
 NOW = datetime(2027, 6, 8, 10, 20, tzinfo=VIENNA)  # A Tuesday.

@@ -1,6 +1,6 @@
 import pytest
 
-from oathkeeper.detect.due import find_due, find_duration
+from oathkeeper.lang.due import find_due, find_duration
 from tests.unit.detect.test_due import NOW, local, rows
 
 TIMES = """

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from oathkeeper.detect.dedup import same_promise
-from oathkeeper.detect.due import find_due, find_duration
+from oathkeeper.lang.due import find_due, find_duration
 
 WORDS = """
 I'll in at by on the of from after before next this last every and or to a half past end early eod today
@@ -62,10 +62,10 @@ def test_english_text_loads_neither_the_chinese_grammar_nor_openai():
     script = """
 import sys, datetime
 from oathkeeper.config import parse_settings
-from oathkeeper.detect.due import find_due
+from oathkeeper.lang.due import find_due
 from oathkeeper.detect.openai_classifier import openai_classifier
 assert find_due("in 5 minutes", datetime.datetime.now(datetime.UTC))
 assert openai_classifier(parse_settings({"classifierModel": "small"}, "test"))
-assert not {"openai", "oathkeeper.detect.due.chinese"} & set(sys.modules)
+assert not {"openai", "oathkeeper.lang.zh.due"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -7,7 +7,7 @@ import pytest
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
 from oathkeeper.detect.clause import Clause
-from oathkeeper.detect.language import load, scripts
+from oathkeeper.lang.language import load, scripts
 
 EXAMPLES = Path(__file__).parents[3] / "benchmarks" / "examples"
 KINDS = {"will", "wait", "now"}

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from oathkeeper.detect.llm import ClassifierError, Verdict, confirm, find_duplicate, was_kept
-from oathkeeper.model import Promise, Trigger
+from oathkeeper.model.records import Promise, Trigger
 
 WORDS = "I'll send the totals once the export ends."
 PROMISE = Promise(text=WORDS, trigger=Trigger.EVENT, score=3)

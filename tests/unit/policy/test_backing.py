@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from oathkeeper.events import ToolCall
-from oathkeeper.model import Backing
+from oathkeeper.model.events import ToolCall
+from oathkeeper.model.records import Backing
 from oathkeeper.policy.backing import MAX_BACKING
 from tests.support.world import TUESDAY_NINE, World
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from oathkeeper.model import Backing
+from oathkeeper.model.records import Backing
 from tests.support.world import World
 from tests.unit.policy.test_settling import BUILD, woken
 

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from oathkeeper.events import (
+from oathkeeper.model.events import (
     Accepted,
     Deferred,
     Refused,
@@ -17,8 +17,8 @@ from oathkeeper.events import (
     Undeliverable,
     Working,
 )
-from oathkeeper.lifecycle import MAX_HISTORY, TRANSITIONS
-from oathkeeper.model import KEEP_FINISHED, Backing, Status
+from oathkeeper.model.lifecycle import MAX_HISTORY, TRANSITIONS
+from oathkeeper.model.records import KEEP_FINISHED, Backing, Status
 from oathkeeper.policy import orders
 from tests.support.world import World
 

@@ -4,10 +4,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper import views
-from oathkeeper.errors import SettingsError
-from oathkeeper.events import Replied, ToolCall
-from oathkeeper.model import Entry
+from oathkeeper.model.errors import SettingsError
+from oathkeeper.model.events import Replied, ToolCall
+from oathkeeper.model.records import Entry
+from oathkeeper.views import oaths as views
 from tests.support.world import World
 
 

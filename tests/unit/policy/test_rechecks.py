@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from oathkeeper.events import Accepted, Replied
+from oathkeeper.model.events import Accepted, Replied
 from oathkeeper.policy import orders, timing
 from tests.support.world import World
 

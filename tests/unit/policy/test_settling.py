@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import settling as benchmark
-from oathkeeper.events import Replied, ToolCall
-from oathkeeper.model import Backing
+from oathkeeper.model.events import Replied, ToolCall
+from oathkeeper.model.records import Backing
 from tests.support.world import World
 
 BUILD = "I'll tell you when the build is done."

@@ -3,7 +3,7 @@
 import pytest
 
 from oathkeeper.deliver.prompt import wake_prompt
-from oathkeeper.events import (
+from oathkeeper.model.events import (
     Accepted,
     Refused,
     Replied,

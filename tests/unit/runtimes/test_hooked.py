@@ -12,14 +12,14 @@ import pytest
 
 from oathkeeper.config import parse_settings
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.daemon.keeper import Keeper
-from oathkeeper.events import Accepted, Unconfirmed
-from oathkeeper.home import Home
-from oathkeeper.model import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
-from oathkeeper.problems import Problems
-from oathkeeper.runtimes import tail
+from oathkeeper.keeper.loop import Keeper
+from oathkeeper.model.events import Accepted, Unconfirmed
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
 from oathkeeper.runtimes.base import Delivery, Presence
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, mailbox_file
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
 from tests.support import wait_for
 
 SESSION = "5b1c7e52-93d0-4f6a-8a41-0c2e7d9b3f18"

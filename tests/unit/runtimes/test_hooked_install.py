@@ -11,10 +11,11 @@ from pathlib import Path
 import pytest
 
 from oathkeeper.config import parse_settings
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.runtimes import json5_text, registry
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS
+from oathkeeper.runtimes.install import json5_text
+from oathkeeper.system.home import Home
 
 HOOKS = {"claude-code": ".claude/settings.json", "codex": ".codex/hooks.json"}
 SERVERS = {"claude-code": ".claude.json", "codex": ".codex/config.toml"}

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from oathkeeper.runtimes import json5_text
+from oathkeeper.runtimes.install import json5_text
 
 TEXTS = [
     '{"a": 1}',

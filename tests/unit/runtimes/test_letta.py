@@ -7,15 +7,14 @@ from pathlib import Path
 import httpx
 import pytest
 
-from oathkeeper.config import parse_settings, read_document
-from oathkeeper.daemon import settings_file
-from oathkeeper.errors import SettingsError
-from oathkeeper.events import TurnEnded
-from oathkeeper.home import Home
+from oathkeeper.config import parse_settings, read_document, saving
+from oathkeeper.model.errors import SettingsError
+from oathkeeper.model.events import TurnEnded
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.letta import saved
 from oathkeeper.runtimes.letta.address import Address, find_address
 from oathkeeper.runtimes.letta.api import Api
+from oathkeeper.system.home import Home
 
 HERE, THERE = "http://127.0.0.1:1", "http://127.0.0.1:2"
 
@@ -68,7 +67,7 @@ def test_install_saves_the_address_without_the_key_and_uninstall_removes_it(monk
         monkeypatch.setenv(f"LETTA_{name}", value)
 
     def adapter():
-        return registry.offline(home, save_settings=partial(settings_file.save, home))["letta"]
+        return registry.offline(home, save_settings=partial(saving.save, home))["letta"]
 
     for change in adapter().install().changes:
         change.apply()

@@ -6,23 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from oathkeeper.config import load_settings
-from oathkeeper.daemon import settings_file
-from oathkeeper.daemon.ledger import Ledger
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.events import Deferred, Replied, TurnEnded
-from oathkeeper.home import Home
-from oathkeeper.model import Key
+from oathkeeper.config import load_settings, saving
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.events import Deferred, Replied, TurnEnded
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.base import RawEvent
 from oathkeeper.runtimes.letta_code import headless, reports, transcripts
+from oathkeeper.system.home import Home
 
 NOW = datetime(2026, 3, 11, 10, tzinfo=UTC)
 MILLISECONDS = int(NOW.timestamp() * 1000)
 
 
 def adapter(name="letta-code"):
-    return registry.offline(Home.find(), save_settings=partial(settings_file.save, Home.find()))[name]
+    return registry.offline(Home.find(), save_settings=partial(saving.save, Home.find()))[name]
 
 
 def carry_out(plan):

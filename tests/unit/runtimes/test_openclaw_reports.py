@@ -3,10 +3,18 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper.events import Accepted, Deferred, Refused, Replied, Unanswered, Unconfirmed, Undeliverable
+from oathkeeper.model.events import (
+    Accepted,
+    Deferred,
+    Refused,
+    Replied,
+    Unanswered,
+    Unconfirmed,
+    Undeliverable,
+)
 from oathkeeper.runtimes.base import RawEvent
 from oathkeeper.runtimes.openclaw import reports, waking
-from oathkeeper.runtimes.programs import Finished
+from oathkeeper.system.programs import Finished
 
 NOW = datetime(2026, 3, 11, 10, tzinfo=UTC)
 ROUTE = {

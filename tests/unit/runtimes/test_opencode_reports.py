@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from oathkeeper.events import Refused, Replied, Unanswered
+from oathkeeper.model.events import Refused, Replied, Unanswered
 from oathkeeper.runtimes.base import RawEvent
 from oathkeeper.runtimes.opencode import headless, reports
-from oathkeeper.runtimes.programs import Finished
+from oathkeeper.system.programs import Finished
 
 NOW = datetime(2026, 3, 11, 10, tzinfo=UTC)
 CALL = {"type": "tool", "tool": "add_alarm", "callID": "c1", "input": {"in": "5m"}, "succeeded": True}

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from oathkeeper.errors import OathkeeperError
-from oathkeeper.home import Home
-from oathkeeper.runtimes import json5_text, registry
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.runtimes import registry
+from oathkeeper.runtimes.install import json5_text
+from oathkeeper.system.home import Home
 
 SETTINGS = {"opencode": ".config/opencode/tui.json", "openclaw": ".openclaw/openclaw.json"}
 THEIRS = '{\n  // mine\n  "plugin": ["theirs"],\n  "plugins": {"allow": ["theirs"]}, // also mine\n}\n'

@@ -1,0 +1,1 @@
+"""The loop that the daemon and the embedded keeper share."""

@@ -1,0 +1,278 @@
+"""The loop: events and alarms in, edits to the store, and wakes, notices and questions out."""
+
+import logging
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from functools import partial
+
+from oathkeeper.config import Settings, saving
+from oathkeeper.deliver.bridges import Bridges
+from oathkeeper.deliver.courier import Courier
+from oathkeeper.keeper.alarms import Alarms
+from oathkeeper.keeper.fleet import Fleet
+from oathkeeper.keeper.judge import Judge
+from oathkeeper.ledger import tools
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import NewerFormat, OathkeeperError, StoreUnavailable
+from oathkeeper.model.events import Event
+from oathkeeper.model.records import Conversation, Key, Oath, Phase, Status
+from oathkeeper.policy import clock, turns, verdicts, wakes
+from oathkeeper.policy.moment import Doubt, Moment
+from oathkeeper.runtimes import registry
+from oathkeeper.runtimes.base import Host, Runtime
+from oathkeeper.system import notifier
+from oathkeeper.system.home import Home
+from oathkeeper.system.problems import Problems
+
+log = logging.getLogger(__name__)
+
+Job = Callable[..., object]
+
+COURIERS_A_RUNTIME = 128
+BRIEF_BUSY_MARK = timedelta(seconds=2)
+RETRY_VISIT = timedelta(seconds=2)
+RETRY_FAULTY_VISIT = timedelta(seconds=30)
+
+
+class Keeper(Ledger):
+    def __init__(
+        self,
+        home: Home,
+        settings: Callable[[], Settings],
+        problems: Problems,
+        adapters: Callable[[Host], dict[str, Runtime]] = registry.load,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        super().__init__(home, clock)
+        self._settings = settings
+        self.problems = problems
+        self.stopping = threading.Event()
+        self.counters: Counter[str] = Counter()
+        self.catch_up: Callable[[], None] = lambda: None
+        """Called before each visit, so that no wake overtakes an event that has already happened."""
+        self._fleet = Fleet(self.store, home, problems, self.stopping)
+        self.bridges = Bridges(on_change=lambda runtime: self._look_again(runtime, at_closed=True))
+        self.runtimes = adapters(
+            Host(
+                home=home,
+                settings=settings,
+                save_settings=partial(saving.save, home),
+                store=self.store,
+                problems=problems,
+                bridges=self.bridges,
+                submit=self.submit,
+                reached=self._look_again,
+                tools=tools.specifications,
+                leads=self._fleet.leads,
+                stopping=self.stopping,
+            )
+        )
+        self._alarms = Alarms(self._ring)
+        self._judge = Judge(self.runtimes.values(), problems, lambda name: self.counters.update([name]))
+        # A pool for each, so that a runtime that hangs delays no other.
+        self._couriers = {name: ThreadPoolExecutor(COURIERS_A_RUNTIME) for name in self.runtimes}
+        self._judges = ThreadPoolExecutor(2)
+        self._errands = ThreadPoolExecutor(4)
+        self._failed: set[Key] = set()
+        self._closed: set[Key] = set()
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings()
+
+    def start(self) -> None:
+        if self._fleet.is_shared:
+            # Another daemon may be sending any wake, so only a lapsed lease shows that one was cut off.
+            self._fleet.start_claiming(self.runtimes, self._ring, lambda: self.changed(None))
+        else:
+            self.rebuild(after_restart=True)
+        self._alarms.start()
+        for runtime in self.runtimes.values():
+            threading.Thread(target=self._reporting, args=(runtime.name, runtime.watch), daemon=True).start()
+
+    def stop(self, patience: float) -> None:
+        """Waits up to `patience` seconds for the wakes that are out. A later start recovers the rest."""
+        self.stopping.set()
+        self._alarms.stop()
+        pools = [*self._couriers.values(), self._judges, self._errands]
+        for pool in pools:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+        def wait_for_all() -> None:
+            for pool in pools:
+                pool.shutdown()
+
+        waiter = threading.Thread(target=wait_for_all, daemon=True)
+        waiter.start()
+        waiter.join(patience)
+
+    def sweep(self) -> None:
+        """Call about once a second."""
+        self._alarms.follow_the_clock()
+
+    def rebuild(self, *, after_restart: bool = False) -> None:
+        """Sets every alarm from the store, and asks again about whatever waits in a queue."""
+        # Claims stand in for a shared store's alarms, and reading all of a large one takes seconds.
+        for stored in self.store.all(Conversation, '"status":"queued"' if self._fleet.is_shared else ""):
+            if stored.key.runtime not in self.runtimes:
+                continue
+            cut_off = after_restart and stored.wake and stored.wake.phase == Phase.SENDING
+            if cut_off or any(oath.status == Status.QUEUED for oath in stored.oaths):
+                with self.edit(stored.key) as (conversation, moment):
+                    conversation.look_at = None
+                    if cut_off:
+                        wakes.sender_died(conversation, moment)
+            else:
+                self._watch(stored)
+
+    def changed(self, key: Key | None) -> None:
+        if key is None:
+            self._later(self._errands, "store", self.rebuild)
+        else:
+            with self.edit(key):
+                pass
+            if key.runtime not in self.runtimes:
+                self.mark_change()
+
+    def ensure_daemon(self) -> None:
+        """This is it."""
+
+    def submit(self, event: Event) -> None:
+        self._tell(event.key, self.take(event))
+
+    def take(self, event: Event) -> list[str]:
+        """Stores what the event causes, and returns the notices that its sender should show."""
+        with self.edit(event.key) as (conversation, moment):
+            # An event that waited in the inbox waited while we slept, which must not expire its oath.
+            conversation.next_at = min(conversation.next_at or event.at, event.at)
+            if self.runtimes[event.key.runtime].is_local:
+                self._fleet.pin(conversation, moment)
+            turns.apply(conversation, event, moment)
+            clock.tick(conversation, moment)
+            notices, moment.notices = moment.notices, []
+        log.debug("%s in %s", type(event).__name__, event.key)
+        self.counters[type(event).__name__] += 1
+        self._look_again(event.key.runtime)
+        return notices
+
+    def courier(self, key: Key) -> Courier:
+        return Courier(self, self.runtimes[key.runtime], key)
+
+    def foresee(self, key: Key) -> tuple[Conversation, Moment] | None:
+        """The conversation as an edit would leave it now, unsaved. None if it is not ours to wake."""
+        conversation = self.store.get(Conversation, key.name)
+        if conversation is None or not self._fleet.may_wake(conversation):
+            return None
+        # The edit that starts a wake reads the pause switch, so this one read can be spared.
+        moment = Moment(
+            self.clock(), self.settings, paused=conversation.held_since is not None and self.paused
+        )
+        clock.tick(conversation, moment)
+        return conversation, moment
+
+    @contextmanager
+    def edit(self, key: Key) -> Iterator[tuple[Conversation, Moment]]:
+        """Load → policy → tick → save, and then whatever policy asked for."""
+        settings, paused = self.settings, self.paused
+        with self.store.edit(Conversation(key=key)) as conversation:
+            moment = Moment(self.clock(), settings, paused)
+            if key.runtime in self.runtimes and self.runtimes[key.runtime].reports_busy:
+                moment.busy_lapse = BRIEF_BUSY_MARK
+            before = {oath.id: oath.status for oath in conversation.oaths}
+            yield conversation, moment
+            clock.tick(conversation, moment)
+        self._watch(conversation)
+        for oath in conversation.oaths:
+            if before.get(oath.id) != oath.status:
+                self.on_transition(conversation, oath)
+        self._follow_up(conversation, moment)
+
+    def _watch(self, conversation: Conversation) -> None:
+        key = conversation.key
+        if key.runtime not in self.runtimes or not self._fleet.may_wake(conversation):
+            return
+        if conversation.next_at and self._fleet.needs_alarm(conversation.next_at):
+            self._alarms.set(key, conversation.next_at)
+        if any(oath.second_chance for oath in conversation.oaths):
+            self._failed.add(key)
+        if conversation.closed:
+            self._closed.add(key)
+
+    def _follow_up(self, conversation: Conversation, moment: Moment) -> None:
+        self._tell(conversation.key, moment.notices + moment.alerts)
+        for line in moment.alerts:
+            log.info("%s", line)
+            self._later(self._errands, "notices", notifier.notify, line, moment.settings.notices)
+        for oath in moment.to_judge:
+            self._later(self._judges, "classifier", self._ask_about, conversation.key, oath.id)
+        for doubt in moment.doubts:
+            self._later(self._judges, "classifier", self._ask_if_kept, conversation.key, doubt)
+        if moment.rejected:
+            with suppress(StoreUnavailable):
+                self.store.log_rejected(moment.rejected)
+
+    def _tell(self, key: Key, lines: list[str]) -> None:
+        for line in lines if key.runtime in self.runtimes else ():
+            self._later(self._errands, "notices", self.runtimes[key.runtime].tell, key, line)
+
+    def _ask_about(self, key: Key, oath_id: str) -> None:
+        stored = self.store.get(Conversation, key.name)
+        earlier: list[Oath] = []
+        for oath in stored.open_oaths if stored else ():
+            if oath.id == oath_id and oath.judge_by:
+                verdict, same_as = self._judge.judge(oath, earlier, self.settings)
+                with self.edit(key) as (conversation, moment):
+                    verdicts.judged(conversation, oath_id, verdict, same_as, moment)
+            earlier.append(oath)
+
+    def _ask_if_kept(self, key: Key, doubt: Doubt) -> None:
+        if self._judge.was_kept(doubt, self.settings):
+            with self.edit(key) as (conversation, moment):
+                verdicts.found_kept(conversation, doubt, moment)
+
+    def _look_again(self, runtime: str, *, at_closed: bool = False) -> None:
+        """The runtime has been heard from, so what failed for want of it, or was closed, may now work."""
+        for waiting in (self._failed, self._closed) if at_closed else (self._failed,):
+            for key in [key for key in waiting.copy() if key.runtime == runtime]:
+                waiting.discard(key)
+                self._later(self._errands, "store", self._offer_again, key)
+
+    def _offer_again(self, key: Key) -> None:
+        with self.edit(key) as (conversation, moment):
+            conversation.look_at = None
+            wakes.offer_again(conversation, moment)
+
+    def _ring(self, key: Key) -> Future[None] | None:
+        return self._later(self._couriers[key.runtime], key.runtime, self._visit, key)
+
+    def _visit(self, key: Key) -> None:
+        try:
+            self.catch_up()
+            self.courier(key).visit()
+        except NewerFormat:
+            raise
+        except Exception as error:
+            wait = RETRY_VISIT if isinstance(error, StoreUnavailable) else RETRY_FAULTY_VISIT
+            self._alarms.set(key, self.clock() + wait)
+            raise
+
+    def _later(self, pool: ThreadPoolExecutor, topic: str, job: Job, *args: object) -> Future[None] | None:
+        try:
+            return pool.submit(self._reporting, topic, job, *args)
+        except RuntimeError:
+            return None  # The pool has shut down, and the next start will see to it.
+
+    def _reporting(self, topic: str, job: Job, *args: object) -> None:
+        try:
+            job(*args)
+        except StoreUnavailable as error:
+            self.problems.report("store", str(error))
+        except OathkeeperError as error:
+            self.problems.report(topic, str(error))
+        except Exception as error:
+            log.exception("unexpected error")
+            self.problems.report(topic, f"Unexpected error ({topic}): {error!r}; see `oathkeeper logs`.")

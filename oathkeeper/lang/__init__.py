@@ -1,0 +1,1 @@
+"""Every human word: one folder for each language."""

@@ -1,0 +1,1 @@
+"""Reads and orders, from any process."""

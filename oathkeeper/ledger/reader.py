@@ -1,0 +1,66 @@
+"""Reading oaths from any process. It loads no policy, which would make `list` a fifth slower."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import cached_property
+
+from oathkeeper.config import Settings, load_settings, parse_settings
+from oathkeeper.model.errors import NotFound, OathkeeperError, SettingsError
+from oathkeeper.model.records import KEEP_FINISHED, Controls, Conversation, Entry, Key
+from oathkeeper.state import Store, open_store
+from oathkeeper.system import client
+from oathkeeper.system.home import Home
+
+
+class Reader:
+    def __init__(self, home: Home, clock: Callable[[], datetime] | None = None) -> None:
+        self.home = home
+        self.clock = clock or (lambda: self.store.now())
+
+    @property
+    def settings(self) -> Settings:
+        try:
+            return load_settings(self.home.config_file)
+        except SettingsError as error:
+            # A running daemon goes on waking with its last good settings, so `pause` has to work too.
+            try:
+                return parse_settings(client.ask(self.home, "whereabouts"), "the daemon")
+            except client.NoDaemon:
+                raise error from None
+
+    @cached_property
+    def store(self) -> Store:
+        return open_store(self.home, self.settings)
+
+    @property
+    def paused(self) -> bool:
+        controls = self.store.get(Controls, Controls.NAME)
+        return bool(controls and controls.paused)
+
+    def entries(
+        self, *, finished: bool = False, only: Key | None = None, mentioning: str = ""
+    ) -> list[Entry]:
+        """The open oaths, soonest first; then, if asked for, the last day's others, latest first."""
+        store = self.store
+        conversations = [store.get(Conversation, only.name)] if only else store.all(Conversation, mentioning)
+        every = [Entry.of(each, oath) for each in conversations if each for oath in each.oaths]
+        owed = [entry for entry in every if entry.oath.status.is_open]
+        owed.sort(key=lambda entry: (entry.oath.due_at, entry.oath.id))
+        if not finished:
+            return owed
+        every += [entry for entry in self.store.rejected() if only in (None, entry.key)]
+        since = self.clock() - KEEP_FINISHED
+        ended = [entry for entry in every if entry.oath.finished_at and entry.oath.finished_at > since]
+        return owed + sorted(ended, key=lambda entry: entry.oath.history[-1].at, reverse=True)
+
+    def find(self, prefix: str) -> Entry:
+        """The oath with that id, or the only one whose id starts so."""
+        prefix = prefix.strip().lower()
+        nearby = self.entries(finished=True, mentioning=f'"id":"{prefix}') if prefix.isalnum() else []
+        found = [entry for entry in nearby if entry.oath.id.startswith(prefix)]
+        if not found:
+            raise NotFound(f"No oath has the id {prefix!r}; `oathkeeper list --all` shows the ids.")
+        if len(found) > 1:
+            ids = ", ".join(entry.oath.id for entry in found[:5])
+            raise OathkeeperError(f"{len(found)} oaths start with {prefix!r} ({ids}); give more of the id.")
+        return found[0]

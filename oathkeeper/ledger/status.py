@@ -1,0 +1,49 @@
+"""What `oathkeeper status` reports."""
+
+import os
+from collections import Counter
+from datetime import UTC, datetime
+from typing import Any
+
+from oathkeeper import __version__
+from oathkeeper.ledger.reader import Reader
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Conversation, Status
+from oathkeeper.system.problems import Problem, Problems
+
+
+def status(reader: Reader, problems: Problems, *, running: bool) -> dict[str, Any]:
+    """Never fails: a store or settings that cannot be used are among the errors."""
+    errors = problems.current()
+    warnings: list[str] = []
+    faults: list[str] = []
+    counts: Counter[Status] = Counter()
+    heard: dict[str, datetime] = {}
+    paused, store_works = False, True
+    try:
+        warnings = reader.settings.warnings()
+        paused = reader.paused
+        for conversation in reader.store.all(Conversation):
+            counts.update(oath.status for oath in conversation.oaths)
+            if at := conversation.heard_at:
+                heard[conversation.key.runtime] = max(at, heard.get(conversation.key.runtime, at))
+        counts.update(entry.oath.status for entry in reader.store.rejected())
+        faults = reader.store.faults()
+    except OathkeeperError as error:
+        faults, store_works = [str(error)], False
+    known = {each["message"] for each in errors}
+    now = datetime.now(UTC).isoformat()
+    errors += [Problem(message=fault, count=1, last_at=now) for fault in faults if fault not in known]
+    return {
+        "running": running,
+        "pid": os.getpid() if running else None,
+        "paused": paused,
+        "version": __version__,
+        "store_works": store_works,
+        "counts": {each.value: counts[each] for each in Status},
+        "last_heard_at": {runtime: at.isoformat() for runtime, at in heard.items()},
+        "warnings": warnings,
+        "errors": errors,
+        "config_file": str(reader.home.config_file),
+        "state_dir": str(reader.home.state_dir),
+    }

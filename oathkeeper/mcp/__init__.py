@@ -1,0 +1,62 @@
+"""The agents' read-only tools, over MCP."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from oathkeeper import __version__
+from oathkeeper.commitments import TOOL_DESCRIPTION, Commitments, Query
+from oathkeeper.commitments.schema import Direction
+from oathkeeper.ledger import tools
+from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.model.records import Key
+
+DEFAULT = Query()
+READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
+
+
+def build(ledger: Ledger, find_caller: Callable[[Mapping[str, Any]], Key | None]) -> MCPServer:
+    """`find_caller` is given a call's `_meta`, and names the conversation that made it, if it can."""
+    server = MCPServer("oathkeeper", version=__version__, log_level="ERROR")
+
+    def caller(context: Context) -> Key | None:
+        return find_caller(context.request_context.meta or {})
+
+    @server.tool(description=tools.LIST_OATHS, annotations=READ_ONLY)
+    def list_oaths(context: Context) -> tools.OathList:
+        with _explained():
+            return tools.list_oaths(ledger, caller(context))
+
+    @server.tool(description=TOOL_DESCRIPTION, annotations=READ_ONLY)
+    def get_commitments(
+        context: Context,
+        person: Annotated[str | None, _described("person")] = None,
+        since: Annotated[str | None, _described("since")] = None,
+        limit_people: Annotated[int | None, _described("limit_people")] = DEFAULT.limit_people,
+        direction: Annotated[Direction | None, _described("direction")] = DEFAULT.direction,
+    ) -> Commitments:
+        query = {"person": person, "since": since, "limit_people": limit_people, "direction": direction}
+        with _explained():
+            return tools.get_commitments(ledger, query, caller(context))
+
+    return server
+
+
+def _described(name: str) -> Any:
+    return Field(description=Query.model_fields[name].description)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """Any other exception reaches the client without its message."""
+    try:
+        yield
+    except OathkeeperError as error:
+        raise ToolError(str(error)) from None

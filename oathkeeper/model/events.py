@@ -1,0 +1,129 @@
+"""What runtimes tell oathkeeper, in words that no longer depend on the runtime."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from oathkeeper.model.records import Backing, Key, Route
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    key: Key
+    at: datetime
+    id: str
+    """Unique to this report. An event of one type and id counts once, however often it arrives."""
+    route: Route | None = None
+    agent_name: str | None = None
+    title: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnStarted(Event):
+    """The conversation is busy. If the prompt is one of our wakes, this is its receipt."""
+
+    turn_id: str | None = None
+    user_text: str = ""
+    wake_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Working(Event):
+    """A sign of life from a running turn."""
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    succeeded: bool = True
+    id: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TurnEnded(Event):
+    text: str
+    """What the agent said last. Empty if it said nothing, or only its runtime's silence token."""
+    turn_id: str | None = None
+    user_text: str = ""
+    user_name: str | None = None
+    user_id: str | None = None
+    automatic: bool = False
+    """A notification or a job began the turn, not a person."""
+    interrupted: bool = False
+    """The person stopped the turn, or it ended on an error."""
+    wake_id: str | None = None
+    backing: list[Backing] = field(default_factory=list)
+    """Every background task and scheduled job that the runtime reports as still to come."""
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    can_continue: bool = False
+    """The runtime is waiting for the hook's answer, and would take a wake from it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reset(Event):
+    """The person cleared the chat."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opened(Event):
+    """A program has the conversation open, and is within reach."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Closed(Event):
+    """The program that had it open has ended."""
+
+
+# How one try at a wake turned out.
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """It is running or will run. Its reply arrives as a `TurnEnded`."""
+
+
+@dataclass(frozen=True)
+class Replied:
+    """Its turn ran to the end. Policy decides whether the text is a result."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """Its turn ran and gave nothing, or nothing that reached the person. The wake counts."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """It did not run, because a turn is known to be running. No try is spent."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refused:
+    """It did not run, and may next time: a 409, 429, 5xx or connection error."""
+
+    reason: str
+    retry_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Unconfirmed:
+    """It may have arrived: a timeout, or a connection lost on the way."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Undeliverable:
+    """It did not run, and trying again would not help."""
+
+    reason: str
+
+
+Outcome = Accepted | Replied | Unanswered | Deferred | Refused | Unconfirmed | Undeliverable

@@ -1,0 +1,1 @@
+"""What the transcript readers share."""

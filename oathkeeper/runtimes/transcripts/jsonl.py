@@ -1,0 +1,69 @@
+"""Reading a transcript in JSON Lines: streamed, and past any line that is damaged."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from oathkeeper.model.events import Event
+
+Row = dict[str, Any]
+
+LONGEST_LINE = 16 * 2**20
+OPENING_ROWS = 200
+
+
+def opens_with(path: Path, is_ours: Callable[[Row], bool]) -> bool:
+    """Whether one of the file's first lines is in the format."""
+    return any(row is not None and is_ours(row) for row in islice(_rows(path), OPENING_ROWS))
+
+
+def events(path: Path, read: Callable[[Row], list[Event]], unreadable: Callable[[], None]) -> Iterator[Event]:
+    """What `read` makes of each row. It may take a row's shape for granted: a misfit is unreadable."""
+    for row in _rows(path):
+        if row is None:
+            unreadable()
+            continue
+        try:
+            found = read(row)
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
+            unreadable()
+        else:
+            yield from found
+
+
+def timestamp(text: str) -> datetime:
+    """A time with no offset is taken as UTC."""
+    moment = datetime.fromisoformat(text)
+    if not 1970 <= moment.year < 9000:
+        raise ValueError(f"{text} is not a plausible time")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _rows(path: Path) -> Iterator[Row | None]:
+    with path.open("rb") as file:
+        encoding = json.detect_encoding(file.read(4))
+    with path.open(encoding=encoding, errors="replace") as file:
+        while line := file.readline(LONGEST_LINE):
+            if len(line) == LONGEST_LINE and not line.endswith("\n"):
+                while line and not line.endswith("\n"):
+                    line = file.readline(2**20)
+                yield None
+            elif not line.isspace():
+                yield _parse(line)
+
+
+def _parse(line: str) -> Row | None:
+    try:
+        row = from_json(line)
+    except ValueError:
+        try:
+            # Slower, but it takes the half of a surrogate pair that JavaScript leaves when it cuts a string.
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            return None
+    return row if isinstance(row, dict) else None

@@ -1,0 +1,1 @@
+"""Oaths as people and programs see them."""
