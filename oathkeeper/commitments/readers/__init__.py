@@ -4,7 +4,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from oathkeeper.commitments.readers import archives, captions, logs, omi, otter, slack, whisperx
-from oathkeeper.commitments.readers.decoding import MAX_BYTES, check_size, decode, json_values
+from oathkeeper.commitments.readers.files import MAX_BYTES, check_size, text_of
+from oathkeeper.commitments.readers.shapes import json_values
 from oathkeeper.commitments.transcript import BadTranscript, Transcript, with_plain_spaces
 
 _FORMATS = "Omi, WhisperX or Slack JSON, WebVTT, SRT, Otter or Google Meet text, or `Name: text` lines"
@@ -31,7 +32,7 @@ def read_path(path: Path) -> list[Transcript]:
             # A pipe has no size until it has been read.
             content = head + file.read(-1 if path.is_file() else MAX_BYTES)
         check_size(len(content), "is at least")
-        return read_text(decode(content), path)
+        return read_text(text_of(content), path)
     except OSError as error:
         raise BadTranscript(f"cannot be read: {error.strerror or 'it is damaged'}.") from None
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from xml.etree import ElementTree
 
 from oathkeeper.commitments.readers import slack
-from oathkeeper.commitments.readers.decoding import check_size
+from oathkeeper.commitments.readers.files import check_size
 from oathkeeper.commitments.transcript import BadTranscript, Transcript
 
 _WORD_TEXT = "word/document.xml"

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from oathkeeper.commitments import names
-from oathkeeper.commitments.readers.decoding import Seconds, Shape, Time, checked
+from oathkeeper.commitments.readers.shapes import Seconds, Shape, Time, checked
 from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.records import Certainty, Owner
 from oathkeeper.commitments.transcript import ActionItem, Line, Speaker, Transcript

@@ -13,7 +13,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from oathkeeper.commitments.readers.decoding import S, Shape, checked, decode, json_values
+from oathkeeper.commitments.readers.files import text_of
+from oathkeeper.commitments.readers.shapes import S, Shape, checked, json_values
 from oathkeeper.commitments.records import Owner
 from oathkeeper.commitments.transcript import BadTranscript, Line, Speaker, Transcript
 from oathkeeper.model.records import digest
@@ -93,7 +94,7 @@ class Workspace:
 
     def _list(self, shape: type[S], file: str) -> list[S]:
         try:
-            values = json_values(decode(self._load(file)))
+            values = json_values(text_of(self._load(file)))
             if not values or not isinstance(values[0], list):
                 raise BadTranscript("should hold a JSON array; export it again.", 1)
             return [checked(shape, value, f"[{index}]") for index, value in enumerate(values[0])]

@@ -1,6 +1,6 @@
 """WhisperX's JSON: timed segments, with anonymous labels if it was diarized."""
 
-from oathkeeper.commitments.readers.decoding import Seconds, Shape, checked
+from oathkeeper.commitments.readers.shapes import Seconds, Shape, checked
 from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.transcript import Line, Speaker, Transcript
 

@@ -14,7 +14,7 @@ from oathkeeper.commitments import cite
 from oathkeeper.commitments.capture import capture
 from oathkeeper.commitments.identity import assign_roles
 from oathkeeper.commitments.readers import archives, read_text
-from oathkeeper.commitments.readers.decoding import decode
+from oathkeeper.commitments.readers.files import text_of
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.commitments.transcript import BadTranscript
 from oathkeeper.config import Settings
@@ -43,7 +43,7 @@ SAVED = {
 
 def lines_of(content):
     (transcript,) = read_text(
-        decode(content if isinstance(content, bytes) else content.encode()), Path("notes")
+        text_of(content if isinstance(content, bytes) else content.encode()), Path("notes")
     )
     return transcript.lines
 
@@ -101,7 +101,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(write, data):
     )
     damaged = content[:start] + data.draw(junk) + content[start + data.draw(st.integers(0, 30)) :]
     with suppress(BadTranscript):
-        transcripts = read_text(decode(damaged), Path("notes"))
+        transcripts = read_text(text_of(damaged), Path("notes"))
         assign_roles(transcripts, ME, insist=False)
         for each in transcripts:
             captured = capture(each, "c", START, Settings(timezone="UTC"), lambda lines: None)
@@ -260,7 +260,7 @@ def test_one_day_of_a_slack_export_finds_its_users_beside_it(desk):
         ("\nJust a shopping list.\nEggs", r"notes.txt, line 2: nobody is found speaking"),
         (samples.zoom().replace("00:00:09.000", "00:00:xx"), r"notes.txt, line 8: a cue's times"),
         (samples.omi()[:200], r"notes.txt, line \d+: not valid JSON"),
-        (samples.log().encode("utf-16")[:-1], r"notes.txt, line 3: the text is damaged"),
+        (samples.log().encode("utf-16")[:-1], r"notes.txt: is not a text file, or is damaged"),
         ('{"name": "x"}', r"notes.txt, line 1: this JSON is not from"),
         ('{"a":' * 100_000, r"nested too deeply"),
         ('{"segments": [{"text": "x", "start": "soon"}]}', r"segments\[0\].start should be a valid number"),
@@ -318,7 +318,7 @@ def test_a_title_that_looks_like_a_line_is_no_speaker():
 
 
 def test_colour_codes_and_a_stray_control_character_are_dropped():
-    assert said("\x1b[31mKofi: Hello.\x1b[0m\nLena: Hi.\0\x1a") == [("Kofi", "Hello."), ("Lena", "Hi.")]
+    assert said(f"\x1b[31m{samples.log()}\x1b[0m\0\x1a") == EXCHANGE
 
 
 def test_json_may_be_fenced_and_have_nan_for_a_time():

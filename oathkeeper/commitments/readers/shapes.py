@@ -1,6 +1,5 @@
-"""From bytes, however they were saved, to text and to checked JSON."""
+"""Other programs' JSON, checked so that an error names the field."""
 
-import codecs
 import json
 import math
 import re
@@ -18,60 +17,9 @@ from pydantic import (
 )
 
 from oathkeeper.commitments.transcript import BadTranscript
-from oathkeeper.model.text import printable
 
-MAX_BYTES = 200_000_000
-
-_MARKS = [
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-]
-_LINE_BREAK = re.compile(r"\r{1,2}\n|\r")
 _JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[{\]])', re.M)
 _SPACE = re.compile(r"\s*(?:```\s*\Z)?")
-
-
-def check_size(size: int, what: str = "is") -> None:
-    if size > MAX_BYTES:
-        raise BadTranscript(
-            f"{what} {-(-size // 10**6):,} MB, over the limit of 200 MB; split it into parts."
-        )
-
-
-def decode(content: bytes) -> str:
-    """The text, with plain line feeds and without colour codes or other controls."""
-    marked = next((encoding for mark, encoding in _MARKS if content.startswith(mark)), None)
-    encoding = marked or _unmarked_utf16(content) or "utf-8"
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        if encoding != "utf-8":
-            line = content[: error.start].decode(encoding, "ignore").count("\n") + 1
-            raise BadTranscript("the text is damaged or cut short here; export it again.", line) from None
-        # Byte by byte, so that a UTF-8 file with a pasted Windows-1252 line keeps all its accents.
-        text = content.decode("utf-8", "oathkeeper-cp1252")
-    if text.count("\0") > 3 + len(text) // 1000:
-        raise BadTranscript("is not a text file; export the transcript as text, WebVTT, SRT or JSON.")
-    return printable(_LINE_BREAK.sub("\n", text.replace("\t", "  ").replace("\ufeff", "")))
-
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("oathkeeper-cp1252", _as_cp1252)
-
-
-def _unmarked_utf16(content: bytes) -> str | None:
-    head = content[:2000]
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
 
 
 def json_values(text: str) -> list[Any] | None:
