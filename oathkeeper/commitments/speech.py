@@ -16,8 +16,8 @@ from oathkeeper.detect.clause import Message
 from oathkeeper.detect.ngram import candidates
 from oathkeeper.detect.promises import clause_text, group
 from oathkeeper.detect.prose import fold, prose, sentences
+from oathkeeper.detect.rules import Rules, load, rules_of
 from oathkeeper.lang.due import find_due
-from oathkeeper.lang.language import Language, languages_of, load
 
 _RUN_ON = 200
 
@@ -90,7 +90,7 @@ def last_sentence(line: str) -> str | None:
 
 
 @cache
-def _english() -> Language:
+def _english() -> Rules:
     written, spoken = load("en"), load("en/spoken")
     return replace(
         spoken,
@@ -99,8 +99,8 @@ def _english() -> Language:
     )
 
 
-def _packs(text: str) -> list[Language]:
-    return [_english() if each is load("en") else each for each in languages_of(text)] or [_english()]
+def _packs(text: str) -> list[Rules]:
+    return [_english() if each is load("en") else each for each in rules_of(text)] or [_english()]
 
 
 def _may_promise(text: str, settings: Settings) -> bool:

@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import cached_property
 
 from oathkeeper.detect.prose import BLOCK, ITEM, fold, outline
+from oathkeeper.detect.rules import Rules
 from oathkeeper.lang.due import find_due
-from oathkeeper.lang.language import Language
 
 _NEARBY = 350
 _MUCH = 250
@@ -36,7 +36,7 @@ class Clause:
     message: Message
     sentence_start: int
     sentence_end: int
-    language: Language
+    language: Rules
     cue_start: int
     cue_end: int
 

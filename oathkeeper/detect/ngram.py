@@ -8,7 +8,7 @@ from itertools import islice
 
 from oathkeeper.detect.clause import Clause, Message
 from oathkeeper.detect.prose import ITEM, fold, prose, spans
-from oathkeeper.lang.language import Language, languages_of, load
+from oathkeeper.detect.rules import Rules, load, rules_of
 
 _MOST_OF_A_CUE = 4
 _CJK = "\u2e80"
@@ -26,10 +26,10 @@ class Candidate:
 
 
 def candidates(
-    message: Message, phrases: dict[str, float], languages: list[Language] | None = None
+    message: Message, phrases: dict[str, float], languages: list[Rules] | None = None
 ) -> Iterator[Candidate]:
     """The best reading of each clause that has a cue, from the last sentence to the first."""
-    languages = languages or languages_of(message.folded) or [load("en")]
+    languages = languages or rules_of(message.folded) or [load("en")]
     phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
     keyed = [
         (key, (language, cue))
@@ -55,7 +55,7 @@ def candidates(
             yield from _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
 
 
-def _clause(message: Message, start: int, end: int, language: Language, cue: re.Match[str]) -> Clause:
+def _clause(message: Message, start: int, end: int, language: Rules, cue: re.Match[str]) -> Clause:
     return Clause(message, start, end, language, start + cue.start(), start + cue.end())
 
 

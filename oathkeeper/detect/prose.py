@@ -6,7 +6,7 @@ Every pattern here stops at its own next opener or at a fixed length, which keep
 import re
 from collections.abc import Iterator
 
-from oathkeeper.lang.language import Language, languages_of
+from oathkeeper.detect.rules import Rules, rules_of
 from oathkeeper.model.text import printable
 
 BLOCK = "\ufffc"
@@ -110,7 +110,7 @@ def outline(text: str) -> str:
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
     if not text.isascii() and _EMOJI.search(text):
         text = _LOOSE_MARK.sub("", _SPACES.sub(" ", _EMOJI.sub(_pause, text)))
-    lines = _without_drafts([line.strip() for line in text.split("\n")], languages_of(text))
+    lines = _without_drafts([line.strip() for line in text.split("\n")], rules_of(text))
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
 
@@ -161,7 +161,7 @@ def _pause(emoji: re.Match[str]) -> str:
     return ", " if before[-1:].isalnum() and text[emoji.end()] not in "\n.,;:!?)。，；：！？）" else ""
 
 
-def _without_drafts(lines: list[str], languages: list[Language]) -> list[str]:
+def _without_drafts(lines: list[str], languages: list[Rules]) -> list[str]:
     for index, line in enumerate(lines):
         if ":" in line or "：" in line:
             for language in languages:
@@ -170,7 +170,7 @@ def _without_drafts(lines: list[str], languages: list[Language]) -> list[str]:
     return lines
 
 
-def _blank_draft(lines: list[str], index: int, language: Language) -> None:
+def _blank_draft(lines: list[str], index: int, language: Rules) -> None:
     """Blanks what follows "Here is a draft:", "Subject:" or "Sam said:", which is in someone else's voice."""
     line = lines[index]
     # What introduces a draft ends at a colon. A little more shows whether the line does too.
@@ -188,7 +188,7 @@ def _blank_draft(lines: list[str], index: int, language: Language) -> None:
         lines[index] = f"{line[: speaker.end()]} “…”. {line[stop.end() :] if stop else ''}"
 
 
-def _draft_length(lines: list[str], language: Language) -> int:
+def _draft_length(lines: list[str], language: Rules) -> int:
     """A draft runs to its closing rule, or to a letter's signature, or else to the end of its paragraph."""
     first = next((index for index, line in enumerate(lines) if line), None)
     if first is None or lines[first] == BLOCK or lines[first].startswith("“…”"):

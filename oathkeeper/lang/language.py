@@ -1,23 +1,24 @@
-"""Language packs: the folders beside this file, which hold every word and weight that detection knows.
+"""Language packs: the folders beside this file that have a words.toml. docs/detection.md gives the format.
 
-docs/detection.md describes the format. Nothing is compiled before its first use, because the hook waits
-for the daemon's first detection.
+Only words.toml is read to tell which language a text is in. The rest of a pack is read, and each pattern
+compiled, at its first use, because the hook waits for the daemon's first detection.
 """
 
 import re
-import string
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+import unicodedata
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-_FOLDER = Path(__file__).parent
-_WORD_LIST = re.compile(r"<([a-z_]+)>")
-_WORDS_ONLY = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+FOLDER = Path(__file__).parent
 
-Unit = bytes | str
+_WORD_LIST = re.compile(r"<([a-z_]+)>")
+_MARKS = ".,;:!?¡¿…()[]*\"'“”„«»"
+_PLAIN = 2
+"""So many signs show that a text is not in its script's default language."""
+_BESIDE = 3
+"""So many signs of its own show a second language in the same script."""
 
 
 class Pattern:
@@ -35,119 +36,86 @@ class Pattern:
         return re.compile(f"{self._guard}(?:{self._expand(self._source)})")
 
 
-@dataclass(frozen=True, eq=False)
-class Cue:
-    """Words that may begin a promise."""
-
-    name: str
-    kind: str
-    weight: float
-    pattern: Pattern
-
-
-@dataclass(frozen=True)
-class Rule:
-    """A signal that adds its weight to a cue's, once, if its pattern is found in the part named."""
-
-    name: str
-    weight: float
-    part: str
-    pattern: Pattern | None
-    """None if the part need only be there."""
-    needs: frozenset[str]
-    """It applies only after one of these cues, kinds or signals, if any are named."""
-    unless: frozenset[str]
-
-
-@dataclass(frozen=True, eq=False)
 class Language:
-    spaces: bool
-    cues: list[Cue]
-    keys: dict[Unit, list[tuple[str, Cue]]]
-    """Each cue's keys, filed under their longest word, or "" if they have none. That spares most searches."""
-    draft_keys: frozenset[Unit]
-    rules: list[Rule]
-    patterns: dict[str, Pattern]
+    """One folder."""
 
-    def __getitem__(self, name: str) -> re.Pattern[str]:
-        return self.patterns[name].regex
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.code = folder, folder.name
+        self.words = read_toml(folder / "words.toml")
+        self.name: str = self.words["name"]
+        self.scripts: list[str] = self.words["scripts"]
+        self.spaces: bool = self.words["spaces"]
+        self.is_default: bool = self.words.get("default", False)
+        """It claims text in its script that shows no sign of any language."""
+        self.common = frozenset(" ".join(self.words[key] for key in ("function", "time", "stock")).split())
+        """The words that say nothing of what a text is about, and so tell its language."""
 
-    def cues_for(self, folded: str) -> dict[Cue, list[str]]:
-        """The cues that have keys in this lower-case text, in the pack's order, each with those keys."""
-        found: dict[Cue, list[str]] = {}
-        for word in (*(self.keys.keys() & _units(folded, self.spaces)), ""):
-            for key, cue in self.keys.get(word, ()):
-                if key in folded:
-                    found.setdefault(cue, []).append(key)
-        return {cue: found[cue] for cue in self.cues if cue in found}
-
-    def rules_for(self, names: frozenset[str]) -> list[Rule]:
-        """The rules that can ever apply to a cue with this name and kind."""
-        if names not in self._rules_for:
-            rules, reachable = [], set(names)
-            for rule in self.rules:
-                if (not rule.needs or rule.needs & reachable) and not rule.unless & names:
-                    rules.append(rule)
-                    reachable.add(rule.name)
-            self._rules_for[names] = rules
-        return self._rules_for[names]
-
-    @cached_property
-    def _rules_for(self) -> dict[frozenset[str], list[Rule]]:
-        return {}
-
-    def may_introduce_a_draft(self, folded: str) -> bool:
-        return not self.draft_keys.isdisjoint(_units(folded, self.spaces))
-
-
-def _units(text: str, spaces: bool) -> Sequence[Unit]:
-    """The runs of ASCII letters and digits in a language that has spaces, else the characters."""
-    return text.encode("ascii", "replace").translate(_WORDS_ONLY).split() if spaces else text
-
-
-def languages_of(text: str) -> list[Language]:
-    """The packs whose script occurs in the text."""
-    return [load(code) for code, script in scripts().items() if script.search(text)]
+    def __repr__(self) -> str:
+        return f"Language({self.code})"
 
 
 @cache
-def scripts() -> dict[str, re.Pattern[str]]:
-    return {code: re.compile(script) for code, script in _read(_FOLDER / "scripts.toml").items()}
+def languages() -> dict[str, Language]:
+    """Every pack, by its code."""
+    return {path.parent.name: Language(path.parent) for path in sorted(FOLDER.glob("*/words.toml"))}
 
 
-@cache
-def load(code: str | Path) -> Language:
-    """A pack by its code, or by the absolute path of its folder."""
-    grammar, cues, signals = (_read(_FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals"))
-    words, spaces = grammar["words"], grammar["spaces"]
-    edge = r"\b" if spaces else ""
-    found = [
-        Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words, edge)) for cue in cues["cue"]
-    ]
-    keys: dict[Unit, list[tuple[str, Cue]]] = {}
-    for entry, cue in zip(cues["cue"], found, strict=True):
-        for key in entry["keys"].split(", "):
-            keys.setdefault(max(_units(key, spaces), key=len, default=""), []).append((key, cue))
-    rules = [
-        Rule(
-            name=rule["name"],
-            weight=rule["weight"],
-            part=rule["in"],
-            pattern=Pattern(rule["find"], words) if "find" in rule else None,
-            needs=frozenset(rule.get("needs", ())),
-            unless=frozenset(rule.get("unless", ())),
-        )
-        for rule in signals["signal"]
-    ]
-    return Language(
-        spaces=spaces,
-        cues=found,
-        keys=keys,
-        draft_keys=frozenset(_units(grammar["draft_keys"], spaces)),
-        rules=rules,
-        patterns={name: Pattern(source, words) for name, source in grammar["patterns"].items()},
+@lru_cache(maxsize=16)
+def languages_of(text: str) -> tuple[Language, ...]:
+    """The packs that claim a text, the likeliest first. There are none if it is in a language with no pack.
+
+    Latin comes last, since text in any other script borrows English terms.
+    """
+    text = text.lower().replace("’", "'")
+    words = {word for token in set(text.split()) if len(word := token.strip(_MARKS)) > 1 or word > "z"}
+    scripts = {script_of(letter) for letter in set(text) if letter.isalpha()}
+    unknown = scripts.difference(*(language.scripts for language in languages().values()))
+    unread = _signs(*_unread(), words, text)
+    if unknown:
+        unread |= {letter for word in words for letter in word[1:] if script_of(letter) in unknown}
+    claims = (
+        language
+        for script in sorted(scripts, key=lambda script: (script == "LATIN", script))
+        for language in _claims(script, words, text, len(unread))
     )
+    return tuple(dict.fromkeys(claims))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _claims(script: str, words: set[str], text: str, unread: int) -> list[Language]:
+    signs = {
+        language: _signs(language.common, language.words.get("telling"), words, text)
+        for language in languages().values()
+        if script in language.scripts
+    }
+    ranked = sorted(signs, key=lambda language: (-len(signs[language]), not language.is_default))
+    best = signs[ranked[0]] if ranked else set()
+    if unread >= _PLAIN and unread > len(best):
+        return []
+    return [
+        language
+        for language in ranked
+        if len(signs[language]) == len(best) > 0
+        or (len(best) < _PLAIN and (language.is_default or len(ranked) == 1))
+        or len(signs[language] - best) >= _BESIDE
+    ]
+
+
+def _signs(common: frozenset[str], telling: str | None, words: set[str], text: str) -> set[str]:
+    return (words & common).union(re.findall(telling, text) if telling and not text.isascii() else ())
+
+
+@cache
+def _unread() -> tuple[frozenset[str], str]:
+    signs = read_toml(FOLDER / "unread.toml")
+    known = (language.common for language in languages().values() if language.is_default)
+    return frozenset(signs["words"].split()).difference(*known), signs["telling"]
+
+
+@lru_cache(maxsize=8192)
+def script_of(letter: str) -> str:
+    """The first word of its Unicode name: LATIN, CYRILLIC, CJK, HANGUL."""
+    return unicodedata.name(letter, "").partition(" ")[0]
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     return tomllib.loads(path.read_text(encoding="utf-8"))

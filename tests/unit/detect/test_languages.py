@@ -7,12 +7,13 @@ import pytest
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
 from oathkeeper.detect.clause import Clause
-from oathkeeper.lang.language import load, scripts
+from oathkeeper.detect.rules import load
+from oathkeeper.lang.language import languages
 
 EXAMPLES = Path(__file__).parents[3] / "benchmarks" / "examples"
 KINDS = {"will", "wait", "now"}
 
-each_pack = pytest.mark.parametrize("code", scripts())
+each_pack = pytest.mark.parametrize("code", languages())
 
 
 @each_pack
