@@ -3,16 +3,20 @@
 import re
 import unicodedata
 
+from oathkeeper.commitments.vocabulary import any_of
 from oathkeeper.model.text import one_line
 
 # Letters with a stroke, and the like, have no decomposition to take the accent from.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "'": "", "’": ""})
 _ACCENT = re.compile("[\u0300-\u036f]")
 _SEPARATOR = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027]+")
-_LABEL = re.compile(r"(?:speaker|spk|participant|guest|voice|person) ?(?:\d+| [a-z])")
-_NOBODY = re.compile(r"(?:unknown|unidentified|anonymous)(?: speaker| user)?(?: \d+)?|others?|speaker|guest|")
-_ADDRESS = re.compile(r"@|://|\bwww\.|(?:\d[\W_]{0,2}){7}|\bat \w+ dot \w", re.I)
-_PRONOUNS = re.compile(r"\s*\((?:he|she|they)\s*/[^()]*\)", re.I)
+_LABEL = re.compile(rf"{any_of('voice')} ?(?:\d+| [a-z])")
+_NOBODY = re.compile(rf"{any_of('nobody')}(?: \d+)?|")
+_SELF = re.compile(any_of("myself"))
+_ADDRESS = re.compile(
+    rf"@|://|\bwww\.|(?:\d[\W_]{{0,2}}){{7}}|\b{any_of('at_sign')} \w+ {any_of('dot')} \w", re.I
+)
+_PRONOUNS = re.compile(rf"\s*\({any_of('pronoun')}\s*/[^()]*\)", re.I)
 
 
 def fold(text: str) -> str:
@@ -40,7 +44,7 @@ def is_label(name: str) -> bool:
 
 def is_self(name: str) -> bool:
     """True for what a recorder calls its own user."""
-    return fold(name) in ("you", "me", "user")
+    return bool(_SELF.fullmatch(fold(name)))
 
 
 def is_contact(text: str) -> bool:

@@ -2,6 +2,8 @@
 
 import re
 
+from oathkeeper.commitments.vocabulary import any_of
+
 _EMAIL = re.compile(r"(?<![\w.%+'-])[\w.%+'-]+@[\w-]+(?:\.[\w-]+)*\.[^\W\d_]{2,}")
 # Chinese and Japanese put no space around an address, and the pattern above would take the whole sentence.
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
@@ -9,36 +11,29 @@ _UNSPACED_EMAIL = re.compile(
     rf"(?:(?<={_UNSPACED})|(?<![\w.%+'-]))(?a:[\w.%+'-]+@[\w-]+(?:\.[\w-]+)*\.[A-Za-z]{{2,}})"
     rf"(?={_UNSPACED}|(?![\w-]|\.\w))"
 )
-_DOT = r"(?:\s+dot\s+|\.)"
+_AT = any_of("at_sign")
+_DOT = rf"\s+{any_of('dot')}\s+"
 _SPOKEN_EMAIL = re.compile(
-    rf"(?<![\w.+-])(?P<local>[\w+-]{{1,64}}(?:(?:{_DOT}|\s+(?:underscore|dash|hyphen)\s+)[\w+-]{{1,64}}){{0,4}})"
-    rf"(?:\s+at\s+|\s*[(\[]at[)\]]\s*|\s*@\s*)(?P<host>[\w-]{{1,64}})"
-    rf"(?:(?:\s+dot\s+[\w-]{{1,64}}|\.[\w-]{{1,64}}){{0,3}}(?:\s+dot\s+|\.(?-i:(?=[a-z])))[a-z]{{2,12}})\b(?!/)",
+    rf"(?<![\w.+-])(?P<local>[\w+-]{{1,64}}(?:(?:{_DOT}|\.|\s+{any_of('joiner')}\s+)[\w+-]{{1,64}}){{0,4}})"
+    rf"(?:\s+{_AT}\s+|\s*[(\[]{_AT}[)\]]\s*|\s*@\s*)(?P<host>[\w-]{{1,64}})"
+    rf"(?:(?:(?:{_DOT}|\.)[\w-]{{1,64}}){{0,3}}(?:{_DOT}|\.(?-i:(?=[a-z])))[a-z]{{2,12}})\b(?!/)",
     re.I,
 )
-_PROVIDERS = re.compile(
-    r"gmail|googlemail|outlook|hotmail|live|msn|yahoo|ymail|icloud|aol|proton(?:mail)?|fastmail|gmx|zoho|"
-    r"yandex|rediffmail|qq",
-    re.I,
-)
-_CONTACT_CUE = re.compile(
-    r"(?<!\[)\b(?:e-?mail\w*|mail(?:ed|ing)?|address|contact\w*|reach|cc|write to|"
-    r"(?:send|sent|forward|write)\b[^.!?]{0,30}\bto)\b",
-    re.I,
-)
-_NOT_A_MAILBOX = re.compile(r"look(?:s|ed|ing)?", re.I)
+_PROVIDERS = re.compile(any_of("mail_provider"), re.I)
+_CONTACT_CUE = re.compile(rf"(?<!\[)\b{any_of('mail_cue')}\b", re.I)
+_NOT_A_MAILBOX = re.compile(any_of("not_a_mailbox"), re.I)
 
 _DASH = "\\-\u2010-\u2015"
 _YEAR = r"(?:19|20)\d\d"
 _DAY = r"(?:[0-2]?\d|3[01])"
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
-_CURRENCY = r"(?:usd|eur|gbp|inr|jpy|chf|rs\.?|dollars?|euros?|pounds?|rupees?|yen|bucks)"
+_CURRENCY = any_of("currency")
 _AMOUNT = rf"\d+(?:[,.]\d+| \d{{3}}\b){{0,6}}(?:[{_DASH}]\d+(?:[,.]\d+){{0,6}})?"
 _HARMLESS = re.compile(
     rf"(?:[$€£₹¥]|\b{_CURRENCY}) ?{_AMOUNT}"
-    rf"|\b(?:v|version )\d+(?:\.\d+)+"
+    rf"|\b(?:v|{any_of('version')} )\d+(?:\.\d+)+"
     rf"|(?<![\d+])(?<!\d[{_DASH}.])(?:"
-    rf"{_AMOUNT} ?(?:[%€£₹¥]|(?:percent|{_CURRENCY})\b)"
+    rf"{_AMOUNT} ?(?:[%€£₹¥]|(?:{any_of('percent')}|{_CURRENCY})\b)"
     rf"|{_YEAR}[{_DASH}/.]{_DAY}[{_DASH}/.]{_DAY}"
     rf"|{_DAY}[{_DASH}/.]{_DAY}[{_DASH}/.](?:{_YEAR}|\d\d)"
     rf"|{_DAY}:\d\d(?::\d\d(?:\.\d+)?)?(?:[{_DASH}]{_DAY}:\d\d)?"
@@ -64,21 +59,10 @@ _SHAPE = re.compile(
     rf")(?![.{_DASH}]?\d)|\d{{9,}}"
 )
 _RANGE = re.compile(rf"([1-9]\d{{0,8}})[{_DASH}]([1-9]\d{{0,8}})")
-_UNIT = re.compile(
-    r" ?(?:[kmgt]i?b|[km]?g|[kcm]?m|[km]?hz|m[ls]|lbs?|px|rpm|k?w|people|feet|"
-    r"(?:sample|unit|item|piece|user|customer|row|record|line|word|page|token|byte|request|step|point|"
-    r"gram|kilo|ton|tonne|mile|met(?:er|re)|lit(?:er|re)|second|minute|hour|day|calorie|time)s)\b",
-    re.I,
-)
-_CUE = re.compile(
-    r"(?<!\[)\b(?:(?P<reference>(?:order|invoice|pnr|ticket|account|acct|booking|reference|ref|confirmation|"
-    r"tracking|reservation|policy|serial|sku|ssn|aadhaar|card|passport|receipt|(?<!in )case|claim|id)s?"
-    r"(?: (?:number|no)s?)?(?! to\b))"
-    r"|call(?:s|ed|ing)?|text(?:ed|ing)?|(?:tele|cell)?phone[sd]?|numbers?(?! of\b)|mobile|cell|whatsapp|"
-    r"tel|dial|ring|fax|sms|landline|reach (?:me|us|him|her|them))\b",
-    re.I,
-)
-_SENTENCE_END = re.compile(r"(?<!\bno)(?<!\btel)(?<!\bref)[.!]\s", re.I)
+_UNIT = re.compile(rf" ?{any_of('unit')}\b", re.I)
+_CUE = re.compile(rf"(?<!\[)\b(?:(?P<reference>{any_of('reference_cue')})|{any_of('phone_cue')})\b", re.I)
+_ABBREVIATION = re.compile(rf"\b({any_of('abbreviation')})\.", re.I)
+_SENTENCE_END = re.compile(r"[.!]\s")
 _CUE_WORDS = 6
 _CUE_CHARACTERS = 60
 
@@ -121,6 +105,6 @@ def _digits(run: re.Match[str]) -> str:
 
 
 def _nearest_cue(before: str) -> re.Match[str] | None:
-    sentence = _SENTENCE_END.split(before)[-1]
+    sentence = _SENTENCE_END.split(_ABBREVIATION.sub(r"\1", before))[-1]
     cues = list(_CUE.finditer(sentence))
     return cues[-1] if cues and len(sentence[cues[-1].end() :].split()) <= _CUE_WORDS else None

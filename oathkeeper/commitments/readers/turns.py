@@ -7,6 +7,7 @@ from itertools import groupby
 
 from oathkeeper.commitments import names
 from oathkeeper.commitments.transcript import Line, Speaker
+from oathkeeper.commitments.vocabulary import any_of
 
 CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,9})?"
 NOBODY = Speaker()
@@ -21,9 +22,7 @@ _PREFIX = re.compile(
 )
 _REMARK = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
 _AFFILIATION = re.compile(r"\s*\|.*")
-_PARTICLES = frozenset(
-    ["de", "del", "della", "di", "da", "dos", "du", "van", "von", "der", "den", "la", "le", "bin", "al"]
-)
+_PARTICLE = re.compile(any_of("particle"), re.I)
 # Words that put a colon in a sentence, and in a heading.
 _OF_A_SENTENCE = re.compile(
     r"\b(?:the|this|that|these|is|are|was|it|its|we|our|and|but|for|with|of|on|at|in|if|ok|okay|yes|ill|im|"
@@ -70,7 +69,7 @@ def _could_speak(label: str, times_seen: int) -> bool:
     if names.is_label(label) or (names.is_contact(label) and not re.search(r"[a-z] [a-z]", label, re.I)):
         return True
     bare = _AFFILIATION.sub("", _REMARK.sub("", label)).strip()
-    words = [word for word in bare.split() if word.lower() not in _PARTICLES] or bare.split()
+    words = [word for word in bare.split() if not _PARTICLE.fullmatch(word)] or bare.split()
     if not 0 < len(words) <= 5 or not bare[0].isalpha() or re.search(r'[!?;"=<>{}]', bare):
         return False
     lower, folded = [word[0].islower() for word in words], names.fold(bare)
