@@ -44,6 +44,11 @@ HARD_TEXTS = {
 }
 
 
+def read(paths: list[Path]) -> list[Row]:
+    lines = (line for path in paths for line in path.read_text("utf-8-sig").split("\n"))
+    return [json.loads(line) for line in lines if line.strip()]
+
+
 def ours(row: Row) -> bool:
     return bool(detect(row["text"], now=NOW, settings=SETTINGS, user_text=row.get("user") or "").promises)
 
@@ -117,7 +122,7 @@ def growth() -> list[str]:
 
 
 def report(path: Path, apart: list[str], *, misses: bool) -> str:
-    rows = [json.loads(line) for line in path.read_text("utf-8-sig").split("\n") if line.strip()]
+    rows = read([path])
     if not any("promise" in row for row in rows):
         return due_times.report(path, misses=misses)
     lines = [path.name, *accuracy(rows, apart), cost(rows)]

@@ -6,7 +6,6 @@ to come back; a person promises errands, and says "I'll" about much that is none
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
@@ -16,8 +15,9 @@ from oathkeeper.detect.clause import Message
 from oathkeeper.detect.ngram import candidates
 from oathkeeper.detect.promises import clause_text, group
 from oathkeeper.detect.prose import fold, prose, sentences
-from oathkeeper.detect.rules import Rules, load, rules_of
+from oathkeeper.detect.rules import Rules, rules_of, variant
 from oathkeeper.lang.due import find_due
+from oathkeeper.lang.language import languages
 
 _RUN_ON = 200
 
@@ -91,16 +91,11 @@ def last_sentence(line: str) -> str | None:
 
 @cache
 def _english() -> Rules:
-    written, spoken = load("en"), load("en/spoken")
-    return replace(
-        spoken,
-        rules=spoken.rules + [rule for rule in written.rules if rule.name == "negated"],
-        patterns=written.patterns | spoken.patterns,
-    )
+    return variant(languages()["en"], "spoken", borrowed=("negated", "doubted"))
 
 
 def _packs(text: str) -> list[Rules]:
-    return [_english() if each is load("en") else each for each in rules_of(text)] or [_english()]
+    return [_english() if each.language.code == "en" else each for each in rules_of(text)]
 
 
 def _may_promise(text: str, settings: Settings) -> bool:

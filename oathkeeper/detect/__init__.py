@@ -11,7 +11,7 @@ from oathkeeper.detect.clause import Clause, Message
 from oathkeeper.detect.ngram import Candidate, candidates
 from oathkeeper.detect.promises import clause_text, group, promise, tidy
 from oathkeeper.detect.prose import spans
-from oathkeeper.detect.rules import load, rules_of
+from oathkeeper.detect.rules import rules_of
 from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Promise
 
 __all__ = ["Detection", "detect"]
@@ -96,8 +96,7 @@ def _last_sentence(message: Message, filtered: bool) -> list[Candidate]:
     for start, end in reversed(list(spans(message.text, 0, len(message.text)))):
         sentence = tidy(message.text[start:end])
         if any(map(str.isalnum, sentence)) and not (filtered and negative.is_code(sentence)):
-            language = (rules_of(sentence) or [load("en")])[-1]
-            return [Candidate(Clause(message, start, end, language, start, end), "will")]
+            return [Candidate(Clause(message, start, end, rules_of(sentence)[0], start, end), "will")]
     return []
 
 

@@ -12,6 +12,7 @@ from oathkeeper.lang.due import find_due
 _NEARBY = 350
 _MUCH = 250
 _FAR = 900
+_ASKS = re.compile(r"[?？]\W*$")
 _IDENTIFIER = re.compile(r"`[^`\n]{1,110}`")
 
 
@@ -31,12 +32,12 @@ class Message:
 
 @dataclass(frozen=True)
 class Clause:
-    """Positions count from the start of the message. Each part is a property, named as packs name it."""
+    """Positions count from the start of the message. Each part in signals.toml is a property."""
 
     message: Message
     sentence_start: int
     sentence_end: int
-    language: Rules
+    rules: Rules
     cue_start: int
     cue_end: int
 
@@ -44,12 +45,12 @@ class Clause:
     def start(self) -> int:
         """At the cue, or at a time or a condition that is put in front of it."""
         lead = self.message.folded[self.sentence_start : self.cue_start]
-        fronted = self.language["fronted"].search(lead) if lead else None
+        fronted = self.rules["fronted"].search(lead) if lead else None
         return self.sentence_start + fronted.start() if fronted else self.cue_start
 
     @cached_property
     def end(self) -> int:
-        stop = self.language["clause_end"].search(self.message.folded, self.cue_end, self.sentence_end)
+        stop = self.rules["clause_end"].search(self.message.folded, self.cue_end, self.sentence_end)
         return stop.start() if stop else self.sentence_end
 
     @cached_property
@@ -59,7 +60,8 @@ class Clause:
 
     @cached_property
     def due_at(self) -> datetime | None:
-        return find_due(self.words, self.message.now) if self.language["time"].search(self.clause) else None
+        may_say_when = self.rules["time"].search(self.clause)
+        return find_due(self.words, self.message.now, self.rules.language) if may_say_when else None
 
     @property
     def time(self) -> str:
@@ -82,7 +84,7 @@ class Clause:
     def lead(self) -> str:
         """The sentence before the cue, from its last fresh start ("otherwise", "meanwhile")."""
         lead = self.message.folded[self.sentence_start : self.cue_start]
-        return self.language["fresh_start"].split(lead)[-1] if lead else ""
+        return self.rules["fresh_start"].split(lead)[-1] if lead else ""
 
     @cached_property
     def before(self) -> str:
@@ -102,15 +104,18 @@ class Clause:
 
     @property
     def much_after(self) -> str:
-        return self.after if self._bytes_after > _MUCH or BLOCK in self.after or ITEM in self.after else ""
+        is_long = len(self.message.folded[self.sentence_end : self.sentence_end + _MUCH + 1].encode()) > _MUCH
+        return self.after if is_long or BLOCK in self.after or ITEM in self.after else ""
 
     @property
-    def far_from_end(self) -> str:
-        return self.after if self._bytes_after > _FAR else ""
+    def introduced(self) -> str:
+        """What follows a sentence that ends on a colon."""
+        return self.after if self.sentence.endswith((":", "：")) else ""
 
     @property
-    def _bytes_after(self) -> int:
-        return len(self.message.folded[self.sentence_end : self.sentence_end + _FAR + 1].encode())
+    def question(self) -> str:
+        """The clause, if it ends on a question mark that is not that of a tag such as "OK?"."""
+        return self.action if _ASKS.search(self.action) and not self.rules["tag"].search(self.action) else ""
 
     @cached_property
     def list_head(self) -> str:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from oathkeeper.lang.due import without_times
+from oathkeeper.lang.language import languages_of
+from oathkeeper.lang.terms import terms
 
 LONGEST = 1000
 SAME_WORD = 85
@@ -14,25 +16,8 @@ SAME_WORD = 85
 # wrongly merged is lost, while one that is wrongly kept apart costs a spare wake at most.
 SHARE_OF_SHORTER, SHARE_OF_LONGER = 0.8, 0.4
 
-# What any promise may say, whatever it is about.
-_STOCK_TEXT = """
-a an the this that these those it its them they there here i me my we us our you your user ll m s re ve d t
-will shall would can should am is are was be been being do does did have has had get gets got going gonna
-let know tell update ping notify inform message report back circle follow come return keep posted touch
-share send give post check look see take verify confirm review watch monitor wait waiting checking eye and
-or but so then as if when once after before until while whether how what to of on in at by for from with
-about into up out over again still just now soon shortly later moment bit ok okay sure right away done ready
-finish finishes finished complete completes completed ends lands goes went running result results status
-outcome progress yet not no more please also all any anything something
-"""
-_STOCK = frozenset(_STOCK_TEXT.split())
-_STOCK_CHINESE = re.compile(
-    "告诉|通知|回复|汇报|反馈|同步|完成|结束|结果|稍后|马上|之后|以后|第1时间|检查|查看|确认|一下|一旦|继续|等待|"
-    "[我你您们会将再就的了后等把给在看好完发和并一到来去]"
-)
 _WORD = re.compile(r"[\u4e00-\u9fff]+|[^\W\u4e00-\u9fff]+(?:[./:-][^\W\u4e00-\u9fff]+)*")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+\b|(?<=[\u4e00-\u9fff])[A-Z][a-z]+")
-_PRONOUN_ONE = re.compile(r"(?i)\b(this|that|each|which|the(?: \w+)?) one\b")
 _CODE = re.compile(r"`([^`\s]+)`")
 _IDENTIFIER = re.compile(r"[_./:]|[a-z].*\d|\d[a-z]")
 
@@ -66,22 +51,17 @@ def same_promise(a: str, b: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _read(text: str) -> _Wording:
-    text = _PRONOUN_ONE.sub(r"\1", text[:LONGEST])
-    words = frozenset(_WORD.findall(without_times(text)))
+    text = text[:LONGEST]
+    for language in languages_of(text):
+        text = re.sub(language.words.get("pronoun", "(?!)"), "", text)
+    timeless = without_times(text)
+    words = frozenset(_WORD.findall(timeless))
     code = {each.lower() for each in _CODE.findall(text)}
     numbers = frozenset(word for word in words if word.replace(".", "").isdigit())
     return _Wording(
         numbers=numbers,
         identifiers=frozenset(word for word in words - numbers if word in code or _IDENTIFIER.search(word)),
-        names=words.intersection(name.lower() for name in _CAPITALISED.findall(text)) - _STOCK,
+        names=words.intersection(name.lower() for name in _CAPITALISED.findall(text)),
         words=words,
-        subject=frozenset(term for word in words - _STOCK for term in _terms(word)),
+        subject=terms(timeless) | numbers,
     )
-
-
-def _terms(word: str) -> list[str]:
-    """A word without its ending. Chinese has no spaces, so there each pair of characters is a term."""
-    if "\u4e00" <= word[0] <= "\u9fff":
-        runs = _STOCK_CHINESE.split(word)
-        return [run[start : start + 2] for run in runs if run for start in range(max(1, len(run) - 1))]
-    return [re.sub(r"(?<=\w{3})(?:ing|ment|ed|es|e|s)$", "", word)]

@@ -8,7 +8,7 @@ from itertools import islice
 
 from oathkeeper.detect.clause import Clause, Message
 from oathkeeper.detect.prose import ITEM, fold, prose, spans
-from oathkeeper.detect.rules import Rules, load, rules_of
+from oathkeeper.detect.rules import Rules, rules_of
 
 _MOST_OF_A_CUE = 4
 _CJK = "\u2e80"
@@ -29,7 +29,7 @@ def candidates(
     message: Message, phrases: dict[str, float], languages: list[Rules] | None = None
 ) -> Iterator[Candidate]:
     """The best reading of each clause that has a cue, from the last sentence to the first."""
-    languages = languages or rules_of(message.folded) or [load("en")]
+    languages = languages or rules_of(message.folded)
     phrases = {phrase: weight for phrase, weight in phrases.items() if _phrase(phrase).search(message.folded)}
     keyed = [
         (key, (language, cue))
@@ -50,7 +50,7 @@ def candidates(
             if match := _phrase(phrase).search(sentence):
                 said[f"phrase: {phrase}"] = weight
                 if weight > 0:
-                    cued.append(Candidate(_clause(message, start, end, languages[-1], match), "phrase"))
+                    cued.append(Candidate(_clause(message, start, end, languages[0], match), "phrase"))
         if cued:
             yield from _best_of_each_clause([_weigh(candidate, said) for candidate in cued])
 
@@ -86,22 +86,22 @@ def _phrase(phrase: str) -> re.Pattern[str]:
 
 def _weigh(candidate: Candidate, phrases: dict[str, float]) -> Candidate:
     signals, clause = candidate.signals, candidate.clause
-    rules = clause.language.rules_for(frozenset((candidate.kind, *signals)))
     signals.update(phrases)
     seen, total = {candidate.kind, *signals}, sum(signals.values())
-    for rule in rules:
-        # Packs list what counts for a promise first, so a score that has fallen to nothing stays there.
-        if total <= 0 and rule.weight < 0:
+    for signal in clause.rules.signals:
+        # What counts for a promise comes first, so a score that has fallen to nothing stays there.
+        if total <= 0 and signal.weight < 0:
             break
-        if rule.needs and seen.isdisjoint(rule.needs):
+        if (signal.needs and seen.isdisjoint(signal.needs)) or not seen.isdisjoint(signal.unless):
             continue
-        if rule.name in seen or not seen.isdisjoint(rule.unless):
-            continue
-        part = getattr(clause, rule.part)
-        if part and (rule.pattern is None or rule.pattern.regex.search(part)):
-            signals[rule.name] = rule.weight
-            seen.add(rule.name)
-            total += rule.weight
+        if (
+            signal.name not in seen
+            and (part := getattr(clause, signal.part))
+            and signal.pattern.regex.search(part)
+        ):
+            signals[signal.name] = signal.weight
+            seen.add(signal.name)
+            total += signal.weight
     return candidate
 
 

@@ -8,6 +8,7 @@ from oathkeeper.detect.clause import Clause
 from oathkeeper.detect.ngram import Candidate
 from oathkeeper.detect.prose import BLOCK, ITEM, prose, sentences
 from oathkeeper.lang.due import find_due, find_duration
+from oathkeeper.lang.terms import terms
 from oathkeeper.model.records import Promise, Signal, Trigger
 from oathkeeper.model.text import one_line
 
@@ -16,7 +17,6 @@ _LONGEST_CONDITION = 120
 _NEARBY = 400
 _ADJACENT = 15
 _MOST_FIELDS = 4
-_TOPIC = re.compile(r"[a-z]{2,}|(?=([\u3400-\u9fff]{2}))")
 _NUMBER = re.compile(r"(?<=#)\d+|\b\d{3,}\b")
 
 
@@ -36,7 +36,7 @@ def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     clause, lead = candidate.clause, _lead(others)
     if clause.due_at and lead.clause.due_at and clause.due_at != lead.clause.due_at:
         return False
-    if clause.language["another"].search(clause.lead + clause.action):
+    if clause.rules["another"].search(clause.lead + clause.action):
         return False
     numbers, theirs = (set(_NUMBER.findall(each.clause)) for each in (clause, lead.clause))
     if numbers and theirs and numbers.isdisjoint(theirs):
@@ -44,7 +44,7 @@ def _belongs(candidate: Candidate, others: list[Candidate]) -> bool:
     topic, known = _topic(clause), set().union(*(_topic(other.clause) for other in others))
     if 2 * len(topic & known) > min(len(topic), len(known)):
         return True
-    leans = not topic or bool(clause.language["refers_back"].search(clause.clause))
+    leans = not topic or bool(clause.rules["refers_back"].search(clause.clause))
     # Joining a timed promise moves a clause to that time, so it takes more evidence.
     if clause.due_at:
         return not topic or not (known or _waits(lead)) or (lead.kind == "wait" and bool(topic & known))
@@ -60,10 +60,9 @@ def _waits(candidate: Candidate) -> bool:
     return candidate.kind == "wait" or "event" in candidate.signals
 
 
-def _topic(clause: Clause) -> set[str]:
-    """The stems of the words that say what a clause is about."""
-    about = clause.language["filler"].sub(" ", clause.words.lower())
-    return {word[1] or word[0][:4] for word in _TOPIC.finditer(about)}
+def _topic(clause: Clause) -> frozenset[str]:
+    """A reminder is an errand of its own, even if it does not say of what."""
+    return terms(clause.words).union(clause.rules["reminds"].findall(clause.clause))
 
 
 def _lead(candidates: list[Candidate]) -> Candidate:
@@ -104,7 +103,7 @@ def _time_left_out(candidate: Candidate) -> datetime | None:
     clause, message = candidate.clause, candidate.clause.message
     parts: list[str] = []
     if "was asked to" in candidate.signals:
-        parts = [s for s in sentences(prose(message.request)) if clause.language["asked"].search(s.lower())]
+        parts = [s for s in sentences(prose(message.request)) if clause.rules["asked"].search(s.lower())]
     elif "reminder set" in candidate.signals:
         fields = message.text[clause.end : clause.end + _NEARBY]
         parts = sentences(fields.replace(ITEM, "")) if fields.startswith("\n") else []
@@ -113,7 +112,7 @@ def _time_left_out(candidate: Candidate) -> datetime | None:
 
 def _condition(candidate: Candidate) -> str | None:
     clause = candidate.clause
-    if not (found := clause.language["condition"].search(clause.clause)):
+    if not (found := clause.rules["condition"].search(clause.clause)):
         return None
     words = clause.message.text[clause.start + found.start() : clause.start + found.end()]
     return one_line(words.replace("`", ""), _LONGEST_CONDITION).strip(" .!,，。") or None
@@ -123,11 +122,11 @@ def _expected_seconds(clause: Clause) -> float | None:
     """The job's stated duration, or how far off the time is that "then" points back to."""
     text, now = clause.message.text, clause.message.now
     start = max(clause.sentence_start - _NEARBY, 0)
-    if clause.language["points_at_time"].search(clause.clause):
+    if clause.rules["points_at_time"].search(clause.clause):
         earlier = sentences(text[start : clause.start])
         if then := find_due(earlier[-1], now) if earlier else None:
             return then.timestamp() - now.timestamp()
-    nearby, hint = text[start : clause.sentence_end + _NEARBY], clause.language["duration"]
+    nearby, hint = text[start : clause.sentence_end + _NEARBY], clause.rules["duration"]
     if not hint.search(nearby.lower()):
         return None
     parts = text[clause.sentence_start : clause.sentence_end], *sentences(nearby)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from oathkeeper.detect.rules import Rules, rules_of
+from oathkeeper.lang.language import in_any_language
 from oathkeeper.model.text import printable
 
 BLOCK = "\ufffc"
@@ -24,6 +25,7 @@ _TAG = re.compile(r"</?(?:final|b|i|em|strong|p|u|details|summary)>|<br ?/?>")
 _DIRECTIVE = re.compile(r"\[\[[\w: -]{1,60}\]\]")
 _BLOCK_QUOTE = re.compile(r"\n *+>[^\n]*")
 _LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\([^()\s]{1,500}\)")
+_TYPED_APOSTROPHE = re.compile(r"`(?<=\b\w`)(?=[a-z]{1,2} )(?<!`.`)")
 _INLINE_CODE = re.compile(r"``{0,2}([^`\n]++)`{1,3}")
 _IDENTIFIER = re.compile(r"[!#-&(-~]{1,60}+(?: [!#-&(-~]{1,20}+){0,2}")
 _QUOTATION = re.compile(
@@ -49,13 +51,15 @@ _BULLET = re.compile(
 # Two or more lines that each begin with an emoji or in bold are a list without bullets.
 _UNBULLETED = re.compile(rf"\n(?:[{_SYMBOL}]|\*\*).*+(?:\n(?:[{_SYMBOL}]|\*\*).*+)++")
 _RULE = re.compile(r"\n[-*_=—─━]{3,}+ ?(?=\n)")
+_NO_ABBREVIATION = "".join(rf"(?<!\b{word}\.)" for word in in_any_language("abbreviations"))
+_SPEAKERS = in_any_language("speaker")
 _SENTENCE_END = re.compile(
-    r"""
+    rf"""
     [\n。！？～.!?…]
     (?: (?<=\n) | (?<=[。！？])[。！？）)]* | (?<=[!?])(?=[^\x00-\x7f]) | (?<=～)(?!\d)
-      | (?<=[a-z]{2}[.!?])(?=(?:I|The|You|It|Here|Now|Let|Done|Found)\b)
-      | (?<![“`]…)(?<!\b[a-z]\.[a-z]\.)(?<!\bvs\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!approx\.)[)”"]?[ ]
-      (?!(?<=\b[A-Z][a-z]{2}\.[ ])\d) )
+      | (?<=[a-z]{{2}}[.!?])(?=(?:{"|".join(in_any_language("openers"))})\b)
+      | (?<![“`]…)(?<!\b[a-z]\.[a-z]\.){_NO_ABBREVIATION}[)”"]?[ ]
+      (?!(?<=\b[A-Z][a-z]{{2}}\.[ ])\d) )
     """,
     re.VERBOSE,
 )
@@ -103,14 +107,16 @@ def outline(text: str) -> str:
     text = _BLOCK_QUOTE.sub(f"\n{BLOCK}", f"\n{text}\n")
     if "[" in text:
         text = _DIRECTIVE.sub("", _LINK.sub(lambda link: link[1], text))
-    text = _INLINE_CODE.sub(_identifier, text.replace("I`ll", "I'll"))
+    text = _INLINE_CODE.sub(_identifier, _TYPED_APOSTROPHE.sub("'", text))
     text = _SPACES.sub(" ", _QUOTATION.sub(_name, text)).replace("\n ", "\n")
     text = _BULLET.sub(f"\n{ITEM}", _RULE.sub(f"\n{_BREAK}", text))
     text = _UNBULLETED.sub(lambda run: run[0].replace("\n", f"\n{ITEM}"), text)
     text = _UNDERSCORES.sub("", text.replace("*", "")).replace(_STAR, "*").replace(_UNDERSCORE, "_")
     if not text.isascii() and _EMOJI.search(text):
         text = _LOOSE_MARK.sub("", _SPACES.sub(" ", _EMOJI.sub(_pause, text)))
-    lines = _without_drafts([line.strip() for line in text.split("\n")], rules_of(text))
+    lines = [line.strip() for line in text.split("\n")]
+    if ":" in text or "：" in text:
+        lines = _without_drafts(lines, rules_of(text))
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
 
@@ -148,7 +154,7 @@ def _identifier(code: re.Match[str]) -> str:
 def _name(quotation: re.Match[str]) -> str:
     """One quoted word is a name. Anything longer is someone else's text."""
     quoted = quotation[0]
-    if _NAME.fullmatch(quoted[1:-1]) and "我" not in quoted:
+    if _NAME.fullmatch(quoted[1:-1]) and not any(speaker in quoted for speaker in _SPEAKERS):
         return quoted
     goes_on = quotation.string[quotation.end() : quotation.end() + 2].strip()[:1].islower()
     return "“…”" + ("" if goes_on or quoted[-2] not in ".!?。！？" else "." if quoted[-2].isascii() else "。")

@@ -1,16 +1,19 @@
-"""A language's cues and signals, ready to apply."""
+"""A language's cues and signals: the shared table in signals.toml, filled in with its pack's patterns."""
 
 import re
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from oathkeeper.lang.language import FOLDER, Pattern, languages_of, read_toml
+from oathkeeper.lang.language import Language, Pattern, languages, languages_of, read_toml
 
-_WORDS_ONLY = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_WIDE_MARK = re.compile(r"[^\w\x00-\x7f]")
+_MARKS_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
+Entry = dict[str, Any]
 Unit = bytes | str
 
 
@@ -25,101 +28,103 @@ class Cue:
 
 
 @dataclass(frozen=True)
-class Rule:
-    """A signal that adds its weight to a cue's, once, if its pattern is found in the part named."""
+class Signal:
+    """Adds its weight to a cue's if its pattern is found in the part named."""
 
     name: str
     weight: float
     part: str
-    pattern: Pattern | None
-    """None if the part need only be there."""
+    pattern: Pattern
     needs: frozenset[str]
     """It applies only after one of these cues, kinds or signals, if any are named."""
     unless: frozenset[str]
 
 
-@dataclass(frozen=True, eq=False)
 class Rules:
-    spaces: bool
-    cues: list[Cue]
-    keys: dict[Unit, list[tuple[str, Cue]]]
-    """Each cue's keys, filed under their longest word, or "" if they have none. That spares most searches."""
-    draft_keys: frozenset[Unit]
-    rules: list[Rule]
-    patterns: dict[str, Pattern]
+    def __init__(self, language: Language, pack: Entry, cues: list[Entry], signals: list[Entry]) -> None:
+        self.language = language
+        words, edge = table()["words"] | pack["words"], r"\b" if language.spaces else ""
+        self.patterns = {name: Pattern(source, words) for name, source in pack["patterns"].items()}
+        self.cues = [
+            Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words, edge)) for cue in cues
+        ]
+        self.signals = [
+            Signal(
+                name=signal["name"],
+                weight=signal["weight"],
+                part=signal["in"],
+                pattern=Pattern(signal["find"], words),
+                needs=frozenset(signal.get("needs", ())),
+                unless=frozenset(signal.get("unless", ())),
+            )
+            for signal in signals
+        ]
+        self._draft_keys = frozenset(self._units(pack.get("draft_keys", "")))
+        # Each key is filed under its longest word, which spares most searches. Every text has the key "".
+        self._keys: dict[Unit, list[tuple[str, Cue]]] = {}
+        for entry, cue in zip(cues, self.cues, strict=True):
+            for key in entry.get("keys", "").split(", "):
+                self._keys.setdefault(max(self._units(key), key=len, default=""), []).append((key, cue))
 
     def __getitem__(self, name: str) -> re.Pattern[str]:
         return self.patterns[name].regex
 
     def cues_for(self, folded: str) -> dict[Cue, list[str]]:
-        """The cues that have keys in this lower-case text, in the pack's order, each with those keys."""
+        """The cues that have keys in this lower-case text, in the table's order, each with those keys."""
         found: dict[Cue, list[str]] = {}
-        for word in (*(self.keys.keys() & _units(folded, self.spaces)), ""):
-            for key, cue in self.keys.get(word, ()):
+        for word in (*(self._keys.keys() & self._units(folded)), ""):
+            for key, cue in self._keys.get(word, ()):
                 if key in folded:
                     found.setdefault(cue, []).append(key)
         return {cue: found[cue] for cue in self.cues if cue in found}
 
-    def rules_for(self, names: frozenset[str]) -> list[Rule]:
-        """The rules that can ever apply to a cue with this name and kind."""
-        if names not in self._rules_for:
-            rules, reachable = [], set(names)
-            for rule in self.rules:
-                if (not rule.needs or rule.needs & reachable) and not rule.unless & names:
-                    rules.append(rule)
-                    reachable.add(rule.name)
-            self._rules_for[names] = rules
-        return self._rules_for[names]
-
-    @cached_property
-    def _rules_for(self) -> dict[frozenset[str], list[Rule]]:
-        return {}
-
     def may_introduce_a_draft(self, folded: str) -> bool:
-        return not self.draft_keys.isdisjoint(_units(folded, self.spaces))
+        return not (self._draft_keys and self._draft_keys.isdisjoint(self._units(folded)))
 
-
-def _units(text: str, spaces: bool) -> Sequence[Unit]:
-    """The runs of ASCII letters and digits in a language that has spaces, else the characters."""
-    return text.encode("ascii", "replace").translate(_WORDS_ONLY).split() if spaces else text
-
-
-def rules_of(text: str) -> list[Rules]:
-    """The rules of each language that claims the text."""
-    return [load(language.code) for language in reversed(languages_of(text))]
+    def _units(self, text: str) -> Sequence[Unit]:
+        """The words of a language that has spaces, else the characters. Bytes are the fastest to split."""
+        if not self.language.spaces:
+            return text
+        return (
+            (text if text.isascii() else _WIDE_MARK.sub(" ", text))
+            .encode()
+            .translate(_MARKS_TO_SPACES)
+            .split()
+        )
 
 
 @cache
-def load(code: str | Path) -> Rules:
-    """A pack by its code, or by the absolute path of its folder."""
-    grammar, cues, signals = (
-        read_toml(FOLDER / code / f"{name}.toml") for name in ("words", "cues", "signals")
-    )
-    words, spaces = grammar["words"], grammar["spaces"]
-    edge = r"\b" if spaces else ""
-    found = [
-        Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words, edge)) for cue in cues["cue"]
+def table() -> Entry:
+    return read_toml(Path(__file__).with_name("signals.toml"))
+
+
+def rules_of(text: str) -> list[Rules]:
+    """Those of each language that claims the text. English serves a person's phrases in any other."""
+    return [rules_for(language) for language in languages_of(text) or [languages()["en"]]]
+
+
+@cache
+def rules_for(language: Language) -> Rules:
+    shared, pack = table(), language.promises
+    cues = [
+        {"name": name, **cue, **pack["cues"][name]}
+        for name, cue in shared["cues"].items()
+        if name in pack["cues"]
     ]
-    keys: dict[Unit, list[tuple[str, Cue]]] = {}
-    for entry, cue in zip(cues["cue"], found, strict=True):
-        for key in entry["keys"].split(", "):
-            keys.setdefault(max(_units(key, spaces), key=len, default=""), []).append((key, cue))
-    rules = [
-        Rule(
-            name=rule["name"],
-            weight=rule["weight"],
-            part=rule["in"],
-            pattern=Pattern(rule["find"], words) if "find" in rule else None,
-            needs=frozenset(rule.get("needs", ())),
-            unless=frozenset(rule.get("unless", ())),
-        )
-        for rule in signals["signal"]
+    signals = [
+        {"name": name, **signal, "find": f"{signal.get('find', '')}\n{pack['signals'].get(name, '')}"}
+        for name, signal in shared["signals"].items()
+        if "find" in signal or name in pack["signals"]
     ]
-    return Rules(
-        spaces=spaces,
-        cues=found,
-        keys=keys,
-        draft_keys=frozenset(_units(grammar["draft_keys"], spaces)),
-        rules=rules,
-        patterns={name: Pattern(source, words) for name, source in grammar["patterns"].items()},
+    return Rules(language, pack | {"patterns": shared["patterns"] | pack["patterns"]}, cues, signals)
+
+
+def variant(language: Language, name: str, borrowed: Sequence[str]) -> Rules:
+    """A subfolder with cues and weights of its own, which borrows the pack's patterns and some signals."""
+    own, cues, signals = (
+        read_toml(language.folder / name / f"{each}.toml") for each in ("words", "cues", "signals")
     )
+    rules, base = Rules(language, own, cues["cue"], signals["signal"]), rules_for(language)
+    rules.patterns = base.patterns | rules.patterns
+    rules.signals += [signal for signal in base.signals if signal.name in borrowed]
+    return rules

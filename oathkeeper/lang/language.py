@@ -8,8 +8,12 @@ import re
 import tomllib
 import unicodedata
 from functools import cache, cached_property, lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oathkeeper.lang.due.grammar import Grammar
 
 FOLDER = Path(__file__).parent
 
@@ -50,6 +54,16 @@ class Language:
         self.common = frozenset(" ".join(self.words[key] for key in ("function", "time", "stock")).split())
         """The words that say nothing of what a text is about, and so tell its language."""
 
+    @cached_property
+    def promises(self) -> dict[str, Any]:
+        return read_toml(self.folder / "promises.toml")
+
+    @cached_property
+    def grammar(self) -> "Grammar":
+        """Of due times."""
+        grammar: Grammar = import_module(f"{__package__}.{self.code}.due").GRAMMAR
+        return grammar
+
     def __repr__(self) -> str:
         return f"Language({self.code})"
 
@@ -58,6 +72,11 @@ class Language:
 def languages() -> dict[str, Language]:
     """Every pack, by its code."""
     return {path.parent.name: Language(path.parent) for path in sorted(FOLDER.glob("*/words.toml"))}
+
+
+def in_any_language(key: str) -> list[str]:
+    """The words of a list, from every words.toml that has it."""
+    return [word for language in languages().values() for word in language.words.get(key, "").split()]
 
 
 @lru_cache(maxsize=16)

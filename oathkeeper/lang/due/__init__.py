@@ -1,18 +1,16 @@
-"""Due times and durations in English and Chinese. docs/due-times.md has the grammar and its conventions."""
+"""Due times and durations. docs/due-times.md has the grammar and its conventions."""
 
-import re
+from collections.abc import Iterator
 from datetime import datetime
-from importlib import import_module
 
 from oathkeeper.lang.due.grammar import Grammar
 from oathkeeper.lang.due.resolve import resolve
+from oathkeeper.lang.language import Language, languages, languages_of
 
-_HAN = re.compile("[\u4e00-\u9fff]")
 
-
-def find_due(clause: str, now: datetime) -> datetime | None:
+def find_due(clause: str, now: datetime, language: Language | None = None) -> datetime | None:
     """When the clause says that something will be done: after `now`, and in its zone."""
-    for grammar in _grammars(clause):
+    for grammar in _grammars(clause, language):
         for when in grammar.deadlines(clause):
             if due := resolve(when, now):
                 return due
@@ -31,6 +29,7 @@ def without_times(text: str) -> str:
     return text
 
 
-def _grammars(text: str) -> list[Grammar]:
-    languages = ("zh", "en") if _HAN.search(text) else ("en",)
-    return [import_module(f"oathkeeper.lang.{language}.due").GRAMMAR for language in languages]
+def _grammars(text: str, known: Language | None = None) -> Iterator[Grammar]:
+    """English is always tried, since "ETA 5 min" and ISO dates turn up in every language."""
+    claiming = (known,) if known else languages_of(text)
+    return (language.grammar for language in dict.fromkeys((*claiming, languages()["en"])))

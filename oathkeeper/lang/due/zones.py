@@ -7,25 +7,24 @@ from oathkeeper.lang.due.when import When
 
 # People write "PST" all year, so a name stands for its region's clocks and not for a fixed offset.
 _REGIONS = {
-    "UTC": "utc gmt z zulu",
-    "America/New_York": "et est edt eastern nyc boston",
-    "America/Chicago": "ct cst cdt central",
-    "America/Denver": "mt mst mdt mountain",
-    "America/Los_Angeles": "pt pst pdt pacific california seattle",
+    "UTC": "utc gmt z",
+    "America/New_York": "et est edt",
+    "America/Chicago": "ct cst cdt",
+    "America/Denver": "mt mst mdt",
+    "America/Los_Angeles": "pt pst pdt",
     "America/Anchorage": "akst akdt",
     "America/Sao_Paulo": "brt",
     "Pacific/Honolulu": "hst",
-    "Europe/London": "bst uk",
+    "Europe/London": "bst",
     "Europe/Berlin": "cet cest",
     "Europe/Athens": "eet eest",
     "Europe/Moscow": "msk",
     "Africa/Johannesburg": "sast",
-    "Asia/Kolkata": "ist india",
-    "Asia/Shanghai": "beijing china",
+    "Asia/Kolkata": "ist",
     "Asia/Hong_Kong": "hkt",
     "Asia/Singapore": "sgt",
-    "Asia/Tokyo": "jst japan",
-    "Asia/Seoul": "kst korea",
+    "Asia/Tokyo": "jst",
+    "Asia/Seoul": "kst",
     "Australia/Perth": "awst",
     "Australia/Adelaide": "acst acdt",
     "Australia/Sydney": "aet aest aedt",
@@ -36,7 +35,7 @@ AREAS = ("Europe", "America", "Asia", "Australia", "Africa", "Pacific")
 
 
 def named_zone(name: str) -> When | None:
-    """The zone of an abbreviation, a region, or a city of the tz database, all in lower case."""
+    """The zone of an abbreviation or a city of the tz database, all in lower case."""
     city = name.title().replace(" ", "_")
     for key in [NAMES[name]] if name in NAMES else [f"{area}/{city}" for area in AREAS]:
         try:

@@ -44,8 +44,9 @@ _PARTS |= dict.fromkeys(("早", "晨", "早上", "早晨", "上午", "清晨", "
 _PARTS |= dict.fromkeys(("下午", "午后"), "afternoon")
 _PARTS |= dict.fromkeys(("晚", "夜", "晚上", "晚间", "夜里", "夜间", "深夜", "半夜"), "night")
 _PERIODS: dict[str, Period] = {"月": "month", "季度": "quarter", "年": "year"}
-_ZONES = {"北京": "beijing", "中国": "beijing", "台北": "taipei", "香港": "hkt", "东京": "jst", "日本": "jst"}
-_ZONES |= {"美东": "et", "纽约": "et", "美西": "pt", "太平洋": "pt", "伦敦": "uk", "新加坡": "sgt"}
+_ZONES = {"北京": "shanghai", "中国": "shanghai", "台北": "taipei", "香港": "hkt"}
+_ZONES |= {"东京": "jst", "日本": "jst"}
+_ZONES |= {"美东": "et", "纽约": "et", "美西": "pt", "太平洋": "pt", "伦敦": "bst", "新加坡": "sgt"}
 
 
 def _number(match: Match) -> str:

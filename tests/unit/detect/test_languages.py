@@ -1,58 +1,51 @@
 import json
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 
-from oathkeeper.config import Settings
-from oathkeeper.detect import detect
+from benchmarks import ablation, detection
 from oathkeeper.detect.clause import Clause
-from oathkeeper.detect.rules import load
+from oathkeeper.detect.rules import rules_for, table
 from oathkeeper.lang.language import languages
 
-EXAMPLES = Path(__file__).parents[3] / "benchmarks" / "examples"
-KINDS = {"will", "wait", "now"}
+HERE = Path(__file__).parent
 
-each_pack = pytest.mark.parametrize("code", languages())
+each_pack = pytest.mark.parametrize("language", languages().values(), ids=languages())
 
 
 @each_pack
-def test_every_pattern_compiles_and_none_is_missing(code):
-    pack = load(code)
-    patterns = [
-        *pack.patterns.values(),
-        *(each.pattern for each in (*pack.cues, *pack.rules) if each.pattern),
-    ]
+def test_a_pack_gives_only_patterns_that_the_table_names_and_all_compile(language):
+    for section in ("patterns", "cues", "signals"):
+        assert language.promises[section].keys() <= table()[section].keys()
+    assert all(cue.keys() <= {"keys", "find"} for cue in language.promises["cues"].values())
+    rules = rules_for(language)
+    patterns = [*rules.patterns.values(), *(each.pattern for each in (*rules.cues, *rules.signals))]
     assert all(pattern.regex for pattern in patterns)
-    assert pack.patterns.keys() == load("en").patterns.keys()
 
 
-@each_pack
-def test_a_signal_names_only_what_comes_before_it(code):
-    pack = load(code)
-    assert {cue.kind for cue in pack.cues} <= KINDS
-    known = {*KINDS, "phrase", *(cue.name for cue in pack.cues)}
-    for rule in pack.rules:
-        assert rule.needs | rule.unless <= known, rule.name
-        assert hasattr(Clause, rule.part), rule.name
-        known.add(rule.name)
+def test_a_signal_names_only_what_comes_before_it():
+    known = {"will", "wait", "now", "phrase", *table()["cues"]}
+    assert {cue["kind"] for cue in table()["cues"].values()} <= known
+    for name, signal in table()["signals"].items():
+        assert {*signal.get("needs", ()), *signal.get("unless", ())} <= known, name
+        assert hasattr(Clause, signal["in"]), name
+        known.add(name)
 
 
-@each_pack
-def test_what_counts_in_favour_is_listed_first(code):
-    against = [rule.weight < 0 for rule in load(code).rules]
+def test_what_counts_in_favour_is_listed_first():
+    against = [signal["weight"] < 0 for signal in table()["signals"].values()]
     assert against == sorted(against)
 
 
-@each_pack
-def test_the_labelled_examples_stay_right(code):
-    rows = [json.loads(line) for path in EXAMPLES.glob("*.jsonl") for line in path.read_bytes().splitlines()]
-    rows = [row for row in rows if row["lang"] == code]
-    now, settings = datetime(2026, 3, 11, 10, tzinfo=UTC), Settings()
-    wrong = [
-        row["text"]
-        for row in rows
-        if bool(detect(row["text"], now=now, settings=settings, user_text=row.get("user", "")).promises)
-        != row["promise"]
-    ]
-    assert len(wrong) < 0.025 * len(rows), wrong
+def test_only_the_known_misses_among_the_examples_are_judged_wrongly():
+    wrong = {
+        row["text"] for row in detection.read(detection.EXAMPLES) if detection.ours(row) != row["promise"]
+    }
+    assert wrong == set(json.loads((HERE / "known_misses.json").read_bytes()))
+
+
+def test_ablation_counts_the_rows_that_a_rule_decides_and_puts_the_rule_back():
+    rows = [{"text": "I will not check it at 19:00.", "promise": False}]
+    decided = ablation.decided(languages()["en"], rows)
+    assert {name for name, (helps, _) in decided.items() if helps} == {"negated"}
+    assert not detection.ours(rows[0])

@@ -7,6 +7,9 @@ from oathkeeper.lang.en.due import dates
 from oathkeeper.lang.en.due.amounts import HEDGE, UNIT
 from oathkeeper.lang.en.due.pieces import CLOSED, follows, is_closed, rule
 
+_PLACES = {"eastern": "et", "nyc": "et", "boston": "et", "central": "ct", "mountain": "mt", "zulu": "utc"}
+_PLACES |= {"pacific": "pt", "california": "pt", "seattle": "pt", "uk": "bst", "india": "ist"}
+_PLACES |= {"beijing": "shanghai", "china": "shanghai", "japan": "jst", "korea": "kst"}
 NONE, WEAK, SURE = Strength
 
 _PART = r"(?P<part>morning|afternoon|evening|night)"
@@ -67,7 +70,8 @@ def _offset(match: Match) -> When | None:
 
 
 def _zone(match: Match) -> When | None:
-    return _offset(match) if match["sign"] else named_zone(match["name"] or match["key"] or match["city"])
+    name = match["name"] or match["key"] or match["city"]
+    return _offset(match) if match["sign"] else named_zone(_PLACES.get(name, name))
 
 
 def _digital_strength(match: Match) -> Strength:
@@ -151,7 +155,7 @@ RULES = {
         rule(
             r"(?:(?<=\d )|(?<=[ap]m )|(?<=noon |ight |lock )|(?<=day |row |eod )|(?<=\())"
             rf"(?:(?:utc|gmt) ?{_OFFSET}"
-            rf"|(?:us )?(?P<name>{'|'.join(NAMES)})(?: standard| daylight)?(?: time)?"
+            rf"|(?:us )?(?P<name>{'|'.join(NAMES | _PLACES)})(?: standard| daylight)?(?: time)?"
             rf"|(?:{'|'.join(AREAS).lower()})/(?P<key>[a-z_]{{3,20}})"
             r"|(?P<city>[a-z]{3,12}(?: [a-z]{3,12})??) time)",
             _zone,
