@@ -137,10 +137,10 @@ def event_streams(data):
     with suppress(ValueError):
         payload = parse_json(data)
     for runtime in RUNTIMES.values():
-        events += runtime.replay(path, lambda: None) or ()
+        events += runtime.history.replay(path, lambda: None) or ()
         if isinstance(payload, dict):
             with suppress(BadEvent, ValidationError):
-                events += runtime.read(RawEvent("1", NOW, payload))
+                events += runtime.listener.read(RawEvent("1", NOW, payload))
     conversations = {}
     for event in events:
         conversation = conversations.setdefault(event.key, Conversation(key=event.key))

@@ -10,8 +10,8 @@ import os
 import time
 
 from oathkeeper import __version__
-from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.system import channel
+from oathkeeper.system.variables import SESSION_VARIABLES
 
 DEADLINE_SECONDS = 2.4
 NEUTRAL = b"{}\n"
@@ -103,7 +103,7 @@ def _ask(config_dir: str, state_dir: str, name: str) -> tuple[_socket.socket, by
     """The answer is a line, `STATUS WANTS_ACK STDOUT_LENGTH STDERR_LENGTH`, and then both streams."""
     while True:
         if not (connection := channel.connect(state_dir)):
-            if not channel.start_daemon(config_dir, state_dir, SESSION_VARIABLES, DEADLINE_SECONDS):
+            if not channel.start_daemon(config_dir, state_dir, DEADLINE_SECONDS):
                 raise SystemExit
             continue
         received = b""

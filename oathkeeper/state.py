@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from oathkeeper.config import Settings
 from oathkeeper.model.errors import NewerFormat, SettingsError, StoreUnavailable
-from oathkeeper.model.records import Document, Entry, Key
+from oathkeeper.model.records import Conversation, Document, Entry, Key, Status
 from oathkeeper.system.files import (
     is_about_one_file,
     open_privately,
@@ -35,10 +35,15 @@ class Store(Protocol):
 
     def get(self, kind: type[D], name: str) -> D | None: ...
 
-    def all(self, kind: type[D], containing: str = "", after: str = "") -> Iterator[D]:
-        """Every document that can be read, by name, from `after` on; `faults` names the others.
+    def all(self, kind: type[D]) -> Iterator[D]:
+        """Every document that can be read, by name; `faults` names the others."""
 
-        With `containing`, only those whose JSON holds that text, which saves parsing the rest.
+    def find(
+        self, *, status: Status | None = None, oath_id: str = "", conversation_id: str = "", after: str = ""
+    ) -> Iterator[Conversation]:
+        """The conversations that fit all that is given, by name, from `after` on.
+
+        `status` and `oath_id`, which may be the start of an id, must fit one and the same oath.
         """
 
     def revisions(self, kind: type[Document]) -> dict[str, object]:
@@ -116,6 +121,14 @@ def encode(document: Document) -> bytes:
     return document.model_dump_json(exclude_none=True).encode()
 
 
+def fits(conversation: Conversation, status: Status | None, oath_id: str, conversation_id: str) -> bool:
+    """What `Store.find` means."""
+    oaths = (status in (None, oath.status) and oath.id.startswith(oath_id) for oath in conversation.oaths)
+    return conversation_id in ("", conversation.key.conversation_id) and (
+        not (status or oath_id) or any(oaths)
+    )
+
+
 class JsonStore:
     def __init__(self, folder: Path, *, lock_seconds: float = LOCK_SECONDS) -> None:
         self._folder = folder
@@ -133,15 +146,19 @@ class JsonStore:
                 with self._locked(name):
                     return self._load_or_set_aside(kind, path)
 
-    def all(self, kind: type[D], containing: str = "", after: str = "") -> Iterator[D]:
+    def all(self, kind: type[D], after: str = "") -> Iterator[D]:
         with _available():
             names = sorted(path.stem for path in (self._folder / kind.kind).glob("*.json"))
-        for name in (name for name in names if name > after):
-            with _available():
-                fits = not containing or containing.encode() in _content(self._path(kind, name))
+        for name in names:
             with suppress(NewerFormat):
-                if fits and (document := self.get(kind, name)):
+                if name > after and (document := self.get(kind, name)):
                     yield document
+
+    def find(
+        self, *, status: Status | None = None, oath_id: str = "", conversation_id: str = "", after: str = ""
+    ) -> Iterator[Conversation]:
+        every = self.all(Conversation, after)
+        return (each for each in every if fits(each, status, oath_id, conversation_id))
 
     def revisions(self, kind: type[Document]) -> dict[str, object]:
         with _available(), suppress(FileNotFoundError), os.scandir(self._folder / kind.kind) as files:

@@ -12,7 +12,7 @@ from oathkeeper.api.guard import Guard
 from oathkeeper.api.metrics import Metrics
 from oathkeeper.api.routes import BEARER, Error, errors, router
 from oathkeeper.config import Api, explain_faults
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.errors import NotFound, OathkeeperError, StoreUnavailable
 
 # With `errors`, FastAPI would describe these as plain text, like the route's own answer.
@@ -21,7 +21,7 @@ GUARDED: dict[int | str, dict[str, Any]] = {
 }
 
 
-def build(keeper: Keeper, api: Api) -> FastAPI:
+def build(keeper: Loop, api: Api) -> FastAPI:
     # The documentation pages are off because they load scripts from elsewhere.
     app = FastAPI(
         title="oathkeeper", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
@@ -34,7 +34,7 @@ def build(keeper: Keeper, api: Api) -> FastAPI:
     @app.get("/healthz", responses=errors(429, 503))
     def get_health() -> dict[str, bool]:
         """Needs no token. 503 while the store is away."""
-        keeper.paused  # noqa: B018 - the cheapest read of the store
+        keeper.ledger.paused  # noqa: B018 - the cheapest read of the store
         return {"ok": True}
 
     @app.get("/metrics", dependencies=BEARER, response_class=PlainTextResponse, responses=GUARDED)

@@ -6,14 +6,14 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, generate_la
 from prometheus_client.core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.records import Conversation, Oath, Status
 
 LATENESS_BUCKETS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 1800)
 
 
 class Metrics(Collector):
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, keeper: Loop) -> None:
         self._keeper = keeper
         self._registry = registry = CollectorRegistry()
         self._outcomes = Counter(
@@ -30,7 +30,7 @@ class Metrics(Collector):
             if not status.is_open and status != Status.PREFILTER_REJECTED:  # That one was never an oath.
                 self._outcomes.labels(status.value)
         registry.register(self)
-        keeper.on_transition = self._observe
+        keeper.ledger.on_transition = self._observe
 
     def text(self) -> bytes:
         return generate_latest(self._registry)

@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Iterator
 
 from oathkeeper.ledger.ledger import Ledger
-from oathkeeper.model.records import KEEP_FINISHED, Conversation, Entry
+from oathkeeper.model.records import KEEP_FINISHED, Entry
 
 CURSOR_PATTERN = r"^[0-9a-f]{32}-[0-9a-z]{1,64}$"
 
@@ -17,10 +17,10 @@ def cursor(entry: Entry) -> str:
     return f"{entry.key.name}-{entry.oath.id}"
 
 
-def entries_after(ledger: Ledger, after: str, *, finished: bool, mentioning: str) -> Iterator[Entry]:
+def entries_after(ledger: Ledger, after: str, *, finished: bool, conversation_id: str) -> Iterator[Entry]:
     """The same oaths as `Ledger.entries`, in the order of their cursors."""
     # The name without its last digit sorts just before it, so the cursor's own conversation is read again.
-    conversations = ledger.store.all(Conversation, mentioning, after[:31])
+    conversations = ledger.store.find(conversation_id=conversation_id, after=after[:31])
     stored = (
         Entry.of(each, oath) for each in conversations for oath in sorted(each.oaths, key=lambda o: o.id)
     )

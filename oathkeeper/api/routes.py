@@ -9,14 +9,13 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request, Res
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from oathkeeper import commitments
 from oathkeeper.api import paging
 from oathkeeper.api.guard import OMI_PATH
 from oathkeeper.commitments.transcript import BadTranscript
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.records import Entry, Status
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes.generic import Generic
@@ -83,8 +82,8 @@ class _Route(APIRoute):
         return handle_leniently
 
 
-async def _keeper(request: Request) -> Keeper:
-    keeper: Keeper = request.app.state.keeper
+async def _keeper(request: Request) -> Loop:
+    keeper: Loop = request.app.state.keeper
     return keeper
 
 
@@ -92,7 +91,7 @@ def errors(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Error} for status in statuses}
 
 
-TheKeeper = Annotated[Keeper, Depends(_keeper)]
+TheKeeper = Annotated[Loop, Depends(_keeper)]
 # The guard has checked the token by now. This puts it in the OpenAPI document.
 BEARER = [Depends(HTTPBearer(auto_error=False))]
 
@@ -102,9 +101,9 @@ router = APIRouter(route_class=_Route, responses=errors(400, 401, 404, 409, 413,
 @router.post("/v1/events", dependencies=BEARER)
 def post_event(keeper: TheKeeper, event: Event) -> EventAnswer:
     """Takes a generic event. The answer holds `continue` when an oath of that conversation is due."""
-    generic = keeper.runtimes[Generic.name]
+    generic = keeper.runtimes[Generic.name].listener
     assert isinstance(generic, Generic)
-    turn = generic.translate(event, uuid.uuid4().hex, keeper.clock())
+    turn = generic.translate(event, uuid.uuid4().hex, keeper.ledger.clock())
     keeper.submit(turn)
     offer = keeper.courier(turn.key).hand_to_hook() if getattr(turn, "can_continue", False) else None
     if offer is None:
@@ -120,12 +119,14 @@ def list_oaths(
 ) -> list[OathView]:
     """The open oaths, as `oathkeeper list --json` gives them. With `limit`, `Link` names the next page."""
     finished = listing.all or listing.status is not None
-    mentioning = to_json(listing.conversation_id).decode() if listing.conversation_id else ""
+    chosen = listing.conversation_id or ""
     if listing.limit is None and listing.after is None:
-        entries = keeper.entries(finished=finished, mentioning=mentioning)
+        entries = keeper.ledger.entries(finished=finished, conversation_id=chosen)
         return [oath_view(entry) for entry in entries if listing.wants(entry)]
     limit = listing.limit or LARGEST_PAGE
-    onward = paging.entries_after(keeper, listing.after or "", finished=finished, mentioning=mentioning)
+    onward = paging.entries_after(
+        keeper.ledger, listing.after or "", finished=finished, conversation_id=chosen
+    )
     entries = list(islice(filter(listing.wants, onward), limit + 1))
     if len(entries) > limit:
         following = request.url.include_query_params(after=paging.cursor(entries[limit - 1]))
@@ -140,28 +141,30 @@ def get_oath(keeper: TheKeeper, oath_id: str) -> OathView:
 
 @router.post("/v1/oaths/{oath_id}/cancel", dependencies=BEARER)
 def cancel_oath(keeper: TheKeeper, oath_id: str) -> OathView:
-    return oath_view(keeper.cancel(_find(keeper, oath_id)))
+    return oath_view(keeper.ledger.cancel(_find(keeper, oath_id)))
 
 
 @router.post("/v1/oaths/{oath_id}/deliver", dependencies=BEARER)
 def deliver_oath(keeper: TheKeeper, oath_id: str) -> OathView:
     """Makes it due now."""
-    return oath_view(keeper.deliver(_find(keeper, oath_id)))
+    return oath_view(keeper.ledger.deliver(_find(keeper, oath_id)))
 
 
 @router.post("/v1/oaths/{oath_id}/snooze", dependencies=BEARER)
 def snooze_oath(keeper: TheKeeper, oath_id: str, snooze: Snooze) -> OathView:
     """Makes it due at a later time."""
-    if snooze.until <= keeper.clock():
+    if snooze.until <= keeper.ledger.clock():
         raise HTTPException(422, '"until" should be in the future.')
-    return oath_view(keeper.snooze(_find(keeper, oath_id), snooze.until))
+    return oath_view(keeper.ledger.snooze(_find(keeper, oath_id), snooze.until))
 
 
 @router.get("/v1/tools/commitments", dependencies=BEARER)
 def get_commitments(
     keeper: TheKeeper, query: Annotated[CommitmentsQuery, Query()]
 ) -> commitments.Commitments:
-    return commitments.get_commitments(keeper.store, query, now=keeper.clock(), settings=keeper.settings)
+    return commitments.get_commitments(
+        keeper.ledger.store, query, now=keeper.ledger.clock(), settings=keeper.settings
+    )
 
 
 @router.post(OMI_PATH + "{secret:path}")
@@ -171,15 +174,15 @@ def import_from_omi(
     """Omi's conversation webhook. The secret is `api.omiSecret`, which opens no other route."""
     try:
         return commitments.import_omi(
-            keeper.store, conversation, settings=keeper.settings, now=keeper.clock()
+            keeper.ledger.store, conversation, settings=keeper.settings, now=keeper.ledger.clock()
         )
     except BadTranscript as error:
         raise HTTPException(422, str(error)) from None
 
 
-def _find(keeper: Keeper, oath_id: str) -> Entry:
+def _find(keeper: Loop, oath_id: str) -> Entry:
     """By its whole id. The start of one is for people: a program's would one day fit another oath."""
-    entries = keeper.entries(finished=True, mentioning=f'"id":"{oath_id}"') if oath_id.isalnum() else []
+    entries = keeper.ledger.entries(finished=True, oath_id=oath_id) if oath_id.isalnum() else []
     for entry in entries:
         if entry.oath.id == oath_id:
             return entry

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 import uvicorn
 
 from oathkeeper.api.app import build
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 
 STOP_PATIENCE_SECONDS = 2
 
 
 @contextmanager
-def serving(keeper: Keeper) -> Iterator[None]:
+def serving(keeper: Loop) -> Iterator[None]:
     """A port that cannot be had is a problem in `status`. The hooks' promises are still kept."""
     api = keeper.settings.api
     assert api

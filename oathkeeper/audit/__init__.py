@@ -86,7 +86,9 @@ def _findings(
                 progress()
 
     try:
-        readers = (runtime.replay(path, unreadable) for runtime in registry.offline(home, settings).values())
+        readers = (
+            each.history.replay(path, unreadable) for each in registry.offline(home, settings).values()
+        )
         events = next((reader for reader in readers if reader is not None), None)
         if events is None:
             counts.skipped[path] = "not a transcript in a known format"

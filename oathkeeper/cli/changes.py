@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from oathkeeper import runtimes
 from oathkeeper.cli.output import say, warn
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.text import printable
-from oathkeeper.runtimes import ADAPTERS
 from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 runtimes_argument = click.argument(
-    "names", metavar="[RUNTIME]...", nargs=-1, type=click.Choice(list(ADAPTERS))
+    "names", metavar="[RUNTIME]...", nargs=-1, type=click.Choice(runtimes.names())
 )
 
 

@@ -25,7 +25,7 @@ SAMPLE = Promise(text="I'll tell you when the build is done.", trigger=Trigger.E
 def examine(home: Home) -> Iterator[Check]:
     try:
         settings = load_settings(home.config_file)
-        runtimes = registry.offline(home, settings, tools.specifications)
+        runtimes = registry.offline(home, settings, tools=tools.specifications)
         require_classifier(settings, runtimes.values(), home.config_file)
     except OathkeeperError as error:
         yield Check("settings", "error", str(error), f"Correct {home.config_file}.")
@@ -68,7 +68,7 @@ def _runtimes(runtimes: dict[str, Runtime], heard: dict[str, str]) -> Iterator[C
     connected = False
     for name, runtime in runtimes.items():
         try:
-            checks = runtime.check()
+            checks = runtime.installer.check() if runtime.installer else []
         except (OathkeeperError, OSError) as error:
             checks = [Check(name, "error", str(error))]
         for check in checks:
@@ -83,7 +83,7 @@ def _runtimes(runtimes: dict[str, Runtime], heard: dict[str, str]) -> Iterator[C
             # An empty ledger is no proof of health: hooks that never fire leave one too.
             fix = "Restart it, send its agent any message, and run `oathkeeper doctor` again."
             yield Check(name, "warning" if heard else "error", "No turn has ever been seen.", fix)
-        elif runtime.is_present():
+        elif runtime.installer and runtime.installer.is_present():
             yield Check(name, "warning", "Found, but not connected.", f"oathkeeper install {name}")
     if not connected:
         yield Check(

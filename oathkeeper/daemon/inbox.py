@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pydantic import ValidationError
 
 from oathkeeper.config import explain
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.errors import BadEvent, NewerFormat, StoreUnavailable
 from oathkeeper.model.events import TurnEnded
 from oathkeeper.model.records import Key
@@ -40,7 +40,7 @@ class _Read:
 
 
 class Inbox:
-    def __init__(self, keeper: Keeper) -> None:
+    def __init__(self, keeper: Loop) -> None:
         self._keeper = keeper
         self._folder = private_folder(keeper.home.state_dir / channel.INBOX)
         self._lock = threading.Lock()
@@ -62,7 +62,7 @@ class Inbox:
             return Response()
         offer = self._keeper.courier(read.continues).hand_to_hook() if read.continues else None
         answer = Answer(prompt=offer[0] if offer else None, notice="\n".join(read.notices) or None)
-        response = read.runtime.respond(read.raw, answer)
+        response = read.runtime.listener.respond(read.raw, answer)
         return replace(response, on_handover=offer[1]) if offer else response
 
     def tidy(self) -> None:
@@ -112,7 +112,7 @@ class Inbox:
     def _read(self, name: str, content: bytes) -> None:
         runtime, raw = self._parse(name, content)
         try:
-            events = runtime.read(raw)
+            events = runtime.listener.read(raw)
         except ValidationError as error:
             raise BadEvent(f"in a {runtime.name} event, {explain(error)}") from None
         read = _Read(runtime, raw)

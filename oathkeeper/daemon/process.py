@@ -20,7 +20,7 @@ from oathkeeper.daemon.inbox import Inbox
 from oathkeeper.daemon.logs import start_logging
 from oathkeeper.daemon.server import Server
 from oathkeeper.keeper.judge import require_classifier
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.errors import OathkeeperError, SettingsError, StoreUnavailable
 from oathkeeper.system import channel
 from oathkeeper.system.files import private_folder, remove_abandoned, stamp_of
@@ -29,7 +29,7 @@ from oathkeeper.system.problems import Problems
 
 log = logging.getLogger(__name__)
 
-ServeApi = Callable[[Keeper], AbstractContextManager[None]]
+ServeApi = Callable[[Loop], AbstractContextManager[None]]
 
 SWEEP_SECONDS = 1
 STOP_PATIENCE_SECONDS = 2
@@ -66,7 +66,7 @@ class Daemon:
         problems = Problems(home.state_dir)
         try:
             settings = LiveSettings(home.config_file, problems)
-            self._keeper = keeper = Keeper(home, settings, problems)
+            self._keeper = keeper = Loop(home, settings, problems)
             settings.check = lambda new: require_classifier(new, keeper.runtimes.values(), home.config_file)
             self._settings = settings()
             settings.check(self._settings)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.ledger import tools
 from oathkeeper.ledger.status import status
 from oathkeeper.model.errors import OathkeeperError, StoreUnavailable
@@ -29,7 +29,7 @@ class Server(socketserver.ThreadingUnixStreamServer):
     request_queue_size = socket.SOMAXCONN
 
     def __init__(
-        self, keeper: Keeper, inbox: Inbox, stop: Callable[[], None], gives_way: Callable[[str], bool]
+        self, keeper: Loop, inbox: Inbox, stop: Callable[[], None], gives_way: Callable[[str], bool]
     ) -> None:
         """`gives_way` is told each hook's version, and says if this daemon is leaving for a newer one."""
         self.keeper, self.inbox, self.stop, self.gives_way = keeper, inbox, stop, gives_way
@@ -56,12 +56,12 @@ class Server(socketserver.ThreadingUnixStreamServer):
         keeper = self.keeper
         match verb:
             case "status":
-                return status(keeper, keeper.problems, running=True)
+                return status(keeper.ledger, keeper.problems, running=True)
             case "list":
-                entries = keeper.entries(finished=arguments["finished"])
+                entries = keeper.ledger.entries(finished=arguments["finished"])
                 return {
                     "oaths": [oath_view(entry) for entry in entries],
-                    "faults": keeper.store.faults(),
+                    "faults": keeper.ledger.store.faults(),
                     "timezone": keeper.settings.timezone,
                 }
             case "whereabouts":
@@ -73,7 +73,7 @@ class Server(socketserver.ThreadingUnixStreamServer):
                 known = arguments.get("conversationId")
                 caller = Key(arguments["runtime"], arguments.get("agentId") or "", known) if known else None
                 is_owner = arguments.get("isOwner", True)
-                return tools.call(keeper, arguments["name"], arguments["parameters"], caller, is_owner)
+                return tools.call(keeper.ledger, arguments["name"], arguments["parameters"], caller, is_owner)
             case "stop":
                 self.stop()
             case _:

@@ -39,7 +39,7 @@ def pause_or_resume(ledger: Ledger) -> str:
     if pause:
         return "Paused: nothing is woken until you press P again. Promises are still noted."
     if ledger.entries():
-        ledger.ensure_daemon()
+        ledger.attendant.ensure_running()
     return "Resumed."
 
 

@@ -1,6 +1,7 @@
 """Taking one conversation's wake as far as it can go now: look, send, or search for the receipt."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -8,12 +9,13 @@ from typing import Protocol
 
 from oathkeeper.config import Settings
 from oathkeeper.deliver.prompt import wake_prompt
+from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.errors import StoreUnavailable
 from oathkeeper.model.events import Accepted, Outcome, Unconfirmed
 from oathkeeper.model.records import Conversation, Key, Phase, Route, Wake
 from oathkeeper.policy import clock, outcomes, wakes
 from oathkeeper.policy.moment import Moment
-from oathkeeper.runtimes.base import Delivery, Presence, Runtime
+from oathkeeper.system.problems import Problems
 
 log = logging.getLogger(__name__)
 
@@ -24,21 +26,24 @@ STORE_PATIENCE_SECONDS = 60
 class Desk(Protocol):
     """The keeper, as a courier needs it."""
 
+    problems: Problems
+    stopping: threading.Event
+
     def edit(self, key: Key) -> AbstractContextManager[tuple[Conversation, Moment]]: ...
 
     def foresee(self, key: Key) -> tuple[Conversation, Moment] | None: ...
 
 
 class Courier:
-    def __init__(self, desk: Desk, runtime: Runtime, key: Key) -> None:
+    def __init__(self, desk: Desk, waker: Waker, key: Key) -> None:
         self._edit = desk.edit
-        self._foresee = desk.foresee
-        self._runtime = runtime
+        self._desk = desk
+        self._waker = waker
         self._key = key
 
     def visit(self) -> None:
         """No lock is held while the runtime is asked, so each later edit checks that nothing has changed."""
-        if foreseen := self._foresee(self._key):
+        if foreseen := self._desk.foresee(self._key):
             seen, moment = foreseen
             if seen.wake and seen.wake.phase == Phase.UNSURE and seen.wake.next_at <= moment.now:
                 return self._look_for_receipt(seen, seen.wake, moment.settings)
@@ -82,10 +87,10 @@ class Courier:
         if wake is None:
             return
         delivery = self._delivery(conversation, wake, moment.settings, closed=presence == Presence.CLOSED)
-        self._record(wake, self._guarded(self._runtime.wake, delivery))
+        self._record(wake, self._guarded(self._waker.wake, delivery))
 
     def _look_for_receipt(self, seen: Conversation, wake: Wake, settings: Settings) -> None:
-        outcome = self._guarded(self._runtime.receipt, self._delivery(seen, wake, settings, closed=False))
+        outcome = self._guarded(self._waker.receipt, self._delivery(seen, wake, settings, closed=False))
         with self._edit(self._key) as (conversation, moment):
             clock.tick(conversation, moment)
             now = conversation.wake
@@ -102,25 +107,25 @@ class Courier:
                     outcomes.apply(conversation, wake.id, outcome, moment)
                 return
             except StoreUnavailable:
-                if time.monotonic() > deadline or self._runtime.host.stopping.wait(0.5):
+                if time.monotonic() > deadline or self._desk.stopping.wait(0.5):
                     raise
 
     def _presence(self, seen: Conversation, route: Route) -> Presence:
         try:
-            return self._runtime.presence(seen, route)
+            return self._waker.presence(seen, route)
         except Exception as error:
             # Not knowing is no reason to wake it, nor to stop its oaths from ageing.
-            name = self._runtime.name
+            name = self._key.runtime
             log.exception("the %s adapter failed", name)
-            self._runtime.host.problems.report(name, f"Cannot tell whether {name} is idle: {error!r}.")
+            self._desk.problems.report(name, f"Cannot tell whether {name} is idle: {error!r}.")
             return Presence.BUSY
 
     def _guarded(self, step: Callable[[Delivery], Outcome | None], delivery: Delivery) -> Outcome | None:
         try:
             return step(delivery)
         except Exception as error:
-            log.exception("the %s adapter failed", self._runtime.name)
-            return Unconfirmed(f"the {self._runtime.name} adapter failed ({error!r})")
+            log.exception("the %s adapter failed", self._key.runtime)
+            return Unconfirmed(f"the {self._key.runtime} adapter failed ({error!r})")
 
     def _delivery(self, conversation: Conversation, wake: Wake, settings: Settings, closed: bool) -> Delivery:
         next_record = 0.0
@@ -137,5 +142,5 @@ class Courier:
         return Delivery(conversation, wake, prompt, closed, settings.retry.timeout_seconds, heard)
 
     def _prompt(self, conversation: Conversation, wake: Wake, settings: Settings) -> str:
-        marker = self._runtime.wants_marker(wake.route)
+        marker = self._waker.wants_marker(wake.route)
         return wake_prompt(wake.id, conversation.woken_oaths, settings, marker=marker)

@@ -15,9 +15,9 @@ from pydantic import ValidationError
 from oathkeeper.config import Settings, explain
 from oathkeeper.config.live import LiveSettings
 from oathkeeper.embedded.finding import given_settings
-from oathkeeper.embedded.waking import Function, WakeFunction, storable
+from oathkeeper.embedded.waking import WakeFunction, runtime, storable
 from oathkeeper.keeper.judge import require_classifier
-from oathkeeper.keeper.loop import Keeper as Loop
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.ledger.ledger import CHANGE_MARK
 from oathkeeper.model.errors import BadEvent, NotFound, OathkeeperError, StoreUnavailable
 from oathkeeper.model.records import digest
@@ -113,15 +113,15 @@ class Keeper:
 
     def oaths(self, *, include_finished: bool = False) -> list[OathView]:
         """This program's oaths, as `oathkeeper list --json` gives them."""
-        entries = self._keeper.entries(finished=include_finished, mentioning=self._runtime)
+        entries = self._keeper.ledger.entries(finished=include_finished)
         return [oath_view(entry) for entry in entries if entry.key.runtime == self._runtime]
 
     def cancel(self, oath_id: str) -> None:
         """Takes the whole id of one of this program's open oaths."""
-        entry = self._keeper.find(str(oath_id))
+        entry = self._keeper.ledger.find(str(oath_id))
         if (entry.oath.id, entry.key.runtime) != (oath_id, self._runtime):
             raise NotFound(f"This Keeper has no oath with the id {oath_id!r}; `oaths()` gives the ids.")
-        self._keeper.cancel(entry)
+        self._keeper.ledger.cancel(entry)
 
     @property
     def _keeper(self) -> Loop:
@@ -137,7 +137,7 @@ class Keeper:
             raise BadEvent(f"In this turn, {explain(error)}.") from None
         running = self._keeper
         running.submit(
-            event.to_event(uuid.uuid4().hex, running.clock(), runtime=self._runtime, waiting=False)
+            event.to_event(uuid.uuid4().hex, running.ledger.clock(), runtime=self._runtime, waiting=False)
         )
 
     def _start(self, loop: asyncio.AbstractEventLoop | None) -> Self:
@@ -151,10 +151,10 @@ class Keeper:
             require_classifier(settings(), [], "settings")
             # A wake may call us at once, for an overdue oath, and may still do so while we stop.
             self._running = running = Loop(
-                home, settings, problems, lambda host: {self._runtime: Function(host, self._wake, loop)}
+                home, settings, problems, lambda host: {self._runtime: runtime(self._wake, loop)}
             )
             endings.callback(setattr, self, "_running", None)
-            endings.callback(running.store.close)
+            endings.callback(running.ledger.store.close)
             endings.callback(running.stop, STOP_PATIENCE_SECONDS)
             seen = stamp_of(home.state_dir / CHANGE_MARK)
             running.start()

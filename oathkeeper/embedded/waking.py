@@ -7,10 +7,11 @@ import threading
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
+from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.events import Accepted, Outcome, Refused, Replied, Unanswered, Undeliverable
 from oathkeeper.model.records import Conversation, Route
 from oathkeeper.model.text import one_line
-from oathkeeper.runtimes.base import Delivery, Host, Presence, Runtime
+from oathkeeper.runtimes.base import Listener, Runtime
 
 log = logging.getLogger(__name__)
 
@@ -30,12 +31,12 @@ class Wake:
 WakeFunction = Callable[[Wake], str | Awaitable[str | None] | None]
 
 
-class Function(Runtime):
-    name = "python"
-    is_local = False
+def runtime(wake: WakeFunction, loop: asyncio.AbstractEventLoop | None) -> Runtime:
+    return Runtime("python", Listener(), Function(wake, loop), is_local=False)
 
-    def __init__(self, host: Host, wake: WakeFunction, loop: asyncio.AbstractEventLoop | None) -> None:
-        super().__init__(host)
+
+class Function(Waker):
+    def __init__(self, wake: WakeFunction, loop: asyncio.AbstractEventLoop | None) -> None:
         self._function = wake
         self._loop = loop
 

@@ -122,7 +122,7 @@ class Fleet:
         if runtime.is_local:
             return False
         # The able share one lease. The others can take it, for no time, only once it has lapsed.
-        role, is_able = f"waking {runtime.name}", runtime.can_wake()
+        role, is_able = f"waking {runtime.name}", runtime.waker.can_wake()
         if is_able:
             self._shared.lease(role, "able", ABLE_SECONDS)
         return not (is_able or self._shared.lease(role, "unable", 0))

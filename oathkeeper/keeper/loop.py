@@ -7,16 +7,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
-from functools import partial
 
-from oathkeeper.config import Settings, saving
+from oathkeeper.config import Settings
 from oathkeeper.deliver.bridges import Bridges
 from oathkeeper.deliver.courier import Courier
 from oathkeeper.keeper.alarms import Alarms
 from oathkeeper.keeper.fleet import Fleet
 from oathkeeper.keeper.judge import Judge
-from oathkeeper.ledger import tools
-from oathkeeper.ledger.ledger import Ledger
+from oathkeeper.ledger.ledger import Ledger, mark_change
 from oathkeeper.model.errors import NewerFormat, OathkeeperError, StoreUnavailable
 from oathkeeper.model.events import Event
 from oathkeeper.model.records import Conversation, Key, Oath, Phase, Status
@@ -38,7 +36,9 @@ RETRY_VISIT = timedelta(seconds=2)
 RETRY_FAULTY_VISIT = timedelta(seconds=30)
 
 
-class Keeper(Ledger):
+class Loop:
+    """The `Attendant` of its own ledger."""
+
     def __init__(
         self,
         home: Home,
@@ -47,26 +47,25 @@ class Keeper(Ledger):
         adapters: Callable[[Host], dict[str, Runtime]] = registry.load,
         clock: Callable[[], datetime] | None = None,
     ) -> None:
-        super().__init__(home, clock)
-        self._settings = settings
+        self.home = home
+        self.ledger = Ledger(home, clock, settings, attendant=self)
+        self.edit = self.ledger.edit
         self.problems = problems
         self.stopping = threading.Event()
         self.counters: Counter[str] = Counter()
         self.catch_up: Callable[[], None] = lambda: None
         """Called before each visit, so that no wake overtakes an event that has already happened."""
-        self._fleet = Fleet(self.store, home, problems, self.stopping)
+        self._fleet = Fleet(self.ledger.store, home, problems, self.stopping)
         self.bridges = Bridges(on_change=lambda runtime: self._look_again(runtime, at_closed=True))
         self.runtimes = adapters(
             Host(
                 home=home,
                 settings=settings,
-                save_settings=partial(saving.save, home),
-                store=self.store,
+                store=self.ledger.store,
                 problems=problems,
                 bridges=self.bridges,
                 submit=self.submit,
                 reached=self._look_again,
-                tools=tools.specifications,
                 leads=self._fleet.leads,
                 stopping=self.stopping,
             )
@@ -82,7 +81,7 @@ class Keeper(Ledger):
 
     @property
     def settings(self) -> Settings:
-        return self._settings()
+        return self.ledger.settings
 
     def start(self) -> None:
         if self._fleet.is_shared:
@@ -92,7 +91,9 @@ class Keeper(Ledger):
             self.rebuild(after_restart=True)
         self._alarms.start()
         for runtime in self.runtimes.values():
-            threading.Thread(target=self._reporting, args=(runtime.name, runtime.watch), daemon=True).start()
+            threading.Thread(
+                target=self._reporting, args=(runtime.name, runtime.listener.poll), daemon=True
+            ).start()
 
     def stop(self, patience: float) -> None:
         """Waits up to `patience` seconds for the wakes that are out. A later start recovers the rest."""
@@ -117,7 +118,7 @@ class Keeper(Ledger):
     def rebuild(self, *, after_restart: bool = False) -> None:
         """Sets every alarm from the store, and asks again about whatever waits in a queue."""
         # Claims stand in for a shared store's alarms, and reading all of a large one takes seconds.
-        for stored in self.store.all(Conversation, '"status":"queued"' if self._fleet.is_shared else ""):
+        for stored in self.ledger.store.find(status=Status.QUEUED if self._fleet.is_shared else None):
             if stored.key.runtime not in self.runtimes:
                 continue
             cut_off = after_restart and stored.wake and stored.wake.phase == Phase.SENDING
@@ -127,7 +128,7 @@ class Keeper(Ledger):
                     if cut_off:
                         wakes.sender_died(conversation, moment)
             else:
-                self._watch(stored)
+                self._keep_track(stored)
 
     def changed(self, key: Key | None) -> None:
         if key is None:
@@ -136,9 +137,9 @@ class Keeper(Ledger):
             with self.edit(key):
                 pass
             if key.runtime not in self.runtimes:
-                self.mark_change()
+                mark_change(self.home)
 
-    def ensure_daemon(self) -> None:
+    def ensure_running(self) -> None:
         """This is it."""
 
     def submit(self, event: Event) -> None:
@@ -160,38 +161,34 @@ class Keeper(Ledger):
         return notices
 
     def courier(self, key: Key) -> Courier:
-        return Courier(self, self.runtimes[key.runtime], key)
+        return Courier(self, self.runtimes[key.runtime].waker, key)
 
     def foresee(self, key: Key) -> tuple[Conversation, Moment] | None:
         """The conversation as an edit would leave it now, unsaved. None if it is not ours to wake."""
-        conversation = self.store.get(Conversation, key.name)
+        conversation = self.ledger.store.get(Conversation, key.name)
         if conversation is None or not self._fleet.may_wake(conversation):
             return None
         # The edit that starts a wake reads the pause switch, so this one read can be spared.
         moment = Moment(
-            self.clock(), self.settings, paused=conversation.held_since is not None and self.paused
+            self.ledger.clock(),
+            self.settings,
+            paused=conversation.held_since is not None and self.ledger.paused,
         )
         clock.tick(conversation, moment)
         return conversation, moment
 
     @contextmanager
-    def edit(self, key: Key) -> Iterator[tuple[Conversation, Moment]]:
-        """Load → policy → tick → save, and then whatever policy asked for."""
-        settings, paused = self.settings, self.paused
-        with self.store.edit(Conversation(key=key)) as conversation:
-            moment = Moment(self.clock(), settings, paused)
-            if key.runtime in self.runtimes and self.runtimes[key.runtime].reports_busy:
-                moment.busy_lapse = BRIEF_BUSY_MARK
-            before = {oath.id: oath.status for oath in conversation.oaths}
-            yield conversation, moment
-            clock.tick(conversation, moment)
-        self._watch(conversation)
-        for oath in conversation.oaths:
-            if before.get(oath.id) != oath.status:
-                self.on_transition(conversation, oath)
+    def attend(self, conversation: Conversation, moment: Moment) -> Iterator[None]:
+        if (runtime := self.runtimes.get(conversation.key.runtime)) and runtime.reports_busy:
+            moment.busy_lapse = BRIEF_BUSY_MARK
+        yield
+        clock.tick(conversation, moment)
+
+    def saved(self, conversation: Conversation, moment: Moment) -> None:
+        self._keep_track(conversation)
         self._follow_up(conversation, moment)
 
-    def _watch(self, conversation: Conversation) -> None:
+    def _keep_track(self, conversation: Conversation) -> None:
         key = conversation.key
         if key.runtime not in self.runtimes or not self._fleet.may_wake(conversation):
             return
@@ -213,14 +210,14 @@ class Keeper(Ledger):
             self._later(self._judges, "classifier", self._ask_if_kept, conversation.key, doubt)
         if moment.rejected:
             with suppress(StoreUnavailable):
-                self.store.log_rejected(moment.rejected)
+                self.ledger.store.log_rejected(moment.rejected)
 
     def _tell(self, key: Key, lines: list[str]) -> None:
         for line in lines if key.runtime in self.runtimes else ():
             self._later(self._errands, "notices", self.runtimes[key.runtime].tell, key, line)
 
     def _ask_about(self, key: Key, oath_id: str) -> None:
-        stored = self.store.get(Conversation, key.name)
+        stored = self.ledger.store.get(Conversation, key.name)
         earlier: list[Oath] = []
         for oath in stored.open_oaths if stored else ():
             if oath.id == oath_id and oath.judge_by:
@@ -257,7 +254,7 @@ class Keeper(Ledger):
             raise
         except Exception as error:
             wait = RETRY_VISIT if isinstance(error, StoreUnavailable) else RETRY_FAULTY_VISIT
-            self._alarms.set(key, self.clock() + wait)
+            self._alarms.set(key, self.ledger.clock() + wait)
             raise
 
     def _later(self, pool: ThreadPoolExecutor, topic: str, job: Job, *args: object) -> Future[None] | None:

@@ -13,12 +13,21 @@ from oathkeeper.system.home import Home
 
 
 class Reader:
-    def __init__(self, home: Home, clock: Callable[[], datetime] | None = None) -> None:
+    def __init__(
+        self,
+        home: Home,
+        clock: Callable[[], datetime] | None = None,
+        settings: Callable[[], Settings] | None = None,
+    ) -> None:
         self.home = home
         self.clock = clock or (lambda: self.store.now())
+        self._settings = settings or self._load_settings
 
     @property
     def settings(self) -> Settings:
+        return self._settings()
+
+    def _load_settings(self) -> Settings:
         try:
             return load_settings(self.home.config_file)
         except SettingsError as error:
@@ -38,11 +47,17 @@ class Reader:
         return bool(controls and controls.paused)
 
     def entries(
-        self, *, finished: bool = False, only: Key | None = None, mentioning: str = ""
+        self, *, finished: bool = False, only: Key | None = None, oath_id: str = "", conversation_id: str = ""
     ) -> list[Entry]:
-        """The open oaths, soonest first; then, if asked for, the last day's others, latest first."""
-        store = self.store
-        conversations = [store.get(Conversation, only.name)] if only else store.all(Conversation, mentioning)
+        """The open oaths, soonest first; then, if asked for, the last day's others, latest first.
+
+        The two ids only spare the reading of conversations, as in `Store.find`: other oaths may come too.
+        """
+        conversations = (
+            [self.store.get(Conversation, only.name)]
+            if only
+            else self.store.find(oath_id=oath_id, conversation_id=conversation_id)
+        )
         every = [Entry.of(each, oath) for each in conversations if each for oath in each.oaths]
         owed = [entry for entry in every if entry.oath.status.is_open]
         owed.sort(key=lambda entry: (entry.oath.due_at, entry.oath.id))
@@ -56,7 +71,7 @@ class Reader:
     def find(self, prefix: str) -> Entry:
         """The oath with that id, or the only one whose id starts so."""
         prefix = prefix.strip().lower()
-        nearby = self.entries(finished=True, mentioning=f'"id":"{prefix}') if prefix.isalnum() else []
+        nearby = self.entries(finished=True, oath_id=prefix) if prefix.isalnum() else []
         found = [entry for entry in nearby if entry.oath.id.startswith(prefix)]
         if not found:
             raise NotFound(f"No oath has the id {prefix!r}; `oathkeeper list --all` shows the ids.")

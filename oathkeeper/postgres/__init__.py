@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
-from psycopg import ClientCursor
+from psycopg import ClientCursor, DataError
 from pydantic import ValidationError
 
 from oathkeeper.model.errors import NewerFormat
-from oathkeeper.model.records import Conversation, Document, Entry, Key
+from oathkeeper.model.records import Conversation, Document, Entry, Key, Status
 from oathkeeper.postgres.link import Link
 from oathkeeper.postgres.schema import LOCK, Connection
-from oathkeeper.state import D, decode, encode
+from oathkeeper.state import D, decode, encode, fits
 
 CLAIM_SECONDS = 10
 BATCH = 500
@@ -47,8 +47,16 @@ _LEASE = """
 """
 _BATCH = """
     select name, body from oathkeeper_documents
-    where kind = %s and name > %s and strpos(body, %s) > 0 order by name limit %s
+    where kind = %(kind)s and name > %(after)s and {} order by name limit %(most)s
 """
+# jsonb cannot hold a NUL, so another character stands in for it. `fits` has the last word.
+_JSON = r"replace({}, '\u0000', '\u0001')::jsonb"
+_HAS_ID = f"{_JSON.format('key')} -> 2 = {_JSON.format('%(conversation_id)s')}"
+_HAS_OATH = f"""jsonb_path_exists(
+    {_JSON.format("body")},
+    '$.oaths[*] ? (@.id starts with $id && @.status starts with $status)',
+    {_JSON.format("%(oath)s")}
+)"""
 _TRIM_REJECTED = (
     "delete from oathkeeper_rejected where number <= (select max(number) - %s from oathkeeper_rejected)"
 )
@@ -69,22 +77,18 @@ class PostgresStore:
             with self._locked(kind, name) as (_, document):
                 return document
 
-    def all(self, kind: type[D], containing: str = "", after: str = "") -> Iterator[D]:
-        while True:
-            with self._link.connection() as connection:
-                query = [kind.kind, after, containing, BATCH]
-                rows = connection.execute(_BATCH, query, prepare=False).fetchall()
-            for name, body in rows:
-                with suppress(NewerFormat):
-                    try:
-                        document: D | None = self._decode(kind, name, body)
-                    except ValueError:
-                        document = self.get(kind, name)
-                    if document:
-                        yield document
-            if len(rows) < BATCH:
-                return
-            after = rows[-1][0]
+    def all(self, kind: type[D]) -> Iterator[D]:
+        return self._select(kind)
+
+    def find(
+        self, *, status: Status | None = None, oath_id: str = "", conversation_id: str = "", after: str = ""
+    ) -> Iterator[Conversation]:
+        tests = [_HAS_ID] * bool(conversation_id) + [_HAS_OATH] * bool(status or oath_id)
+        oath = json.dumps({"id": oath_id, "status": status or ""})
+        found = self._select(
+            Conversation, after, " and ".join(tests), oath=oath, conversation_id=json.dumps(conversation_id)
+        )
+        return (each for each in found if fits(each, status, oath_id, conversation_id))
 
     def revisions(self, kind: type[Document]) -> dict[str, object]:
         with self._link.connection() as connection:
@@ -151,6 +155,26 @@ class PostgresStore:
 
     def close(self) -> None:
         self._link.close()
+
+    def _select(self, kind: type[D], after: str = "", test: str = "", **values: str) -> Iterator[D]:
+        while True:
+            batch = {"kind": kind.kind, "after": after, "most": BATCH, **values}
+            with self._link.connection() as connection:
+                try:
+                    rows = connection.execute(_BATCH.format(test or "true"), batch, prepare=False).fetchall()
+                except DataError:  # Some document is not JSON, and only reading it sets it aside.
+                    rows = connection.execute(_BATCH.format("true"), batch, prepare=False).fetchall()
+            for name, body in rows:
+                with suppress(NewerFormat):
+                    try:
+                        document: D | None = self._decode(kind, name, body)
+                    except ValueError:
+                        document = self.get(kind, name)
+                    if document:
+                        yield document
+            if len(rows) < BATCH:
+                return
+            after = rows[-1][0]
 
     def _decode(self, kind: type[D], name: str, body: str) -> D:
         try:

@@ -1,30 +1,19 @@
 """The programs that host agents. Nothing outside this package knows one from another.
 
-The hook reads these tables on every turn, so this module imports nothing.
+Each folder is an adapter. Its `__init__.py` has `runtime(host) -> Runtime`, and its name, with dashes for
+underscores, is the runtime's. `session-variables.txt` lists any variables that describe one conversation.
 """
 
-ADAPTERS = {
-    "letta-code": "oathkeeper.runtimes.letta_code:LettaCode",
-    "letta": "oathkeeper.runtimes.letta:Letta",
-    "claude-code": "oathkeeper.runtimes.claude_code:ClaudeCode",
-    "codex": "oathkeeper.runtimes.codex:Codex",
-    "opencode": "oathkeeper.runtimes.opencode:OpenCode",
-    "openclaw": "oathkeeper.runtimes.openclaw:OpenClaw",
-    "generic": "oathkeeper.runtimes.generic:Generic",
-}
+import os
 
-SESSION_VARIABLES = (
-    "OATHKEEPER_WAKE",
-    "LETTA_AGENT_ID",
-    "LETTA_CONVERSATION_ID",
-    "CLAUDECODE",
-    "CLAUDE_PID",
-    "CLAUDE_PROJECT_DIR",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_MESSAGING_SOCKET",
-    "CODEX_THREAD_ID",
-)
-"""Variables that describe one conversation. The hook passes them with its event, and keeps them from a
-daemon that it starts. `OATHKEEPER_WAKE` holds the wake's id in a process that was started for one."""
+_SHARED = ("install", "transcripts")
+
+
+def names() -> list[str]:
+    """Loads no adapter."""
+    return sorted(
+        name.replace("_", "-")
+        for folder in __path__
+        for name in os.listdir(folder)
+        if name not in _SHARED and os.path.isfile(os.path.join(folder, name, "__init__.py"))
+    )

@@ -1,19 +1,22 @@
-"""What a runtime's adapter does for the daemon, and what the daemon gives it."""
+"""The parts of an adapter, one for each caller, and what it is given. Each overrides what its runtime has."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager
+from dataclasses import InitVar, dataclass, field
 from datetime import datetime
-from enum import Enum, auto
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from oathkeeper.config import Settings
 from oathkeeper.deliver.bridges import Bridges
+from oathkeeper.deliver.headless import Headless
+from oathkeeper.deliver.waker import Waker
 from oathkeeper.model.errors import BadEvent
-from oathkeeper.model.events import Event, Outcome, Undeliverable
-from oathkeeper.model.records import Conversation, Key, Route, Wake
-from oathkeeper.state import Store
+from oathkeeper.model.events import Event
+from oathkeeper.model.records import Controls, Conversation, Key, Oath
+from oathkeeper.state import D, Store
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems
 from oathkeeper.system.setup import Check, Plan
@@ -24,25 +27,60 @@ if TYPE_CHECKING:
 SaveSettings = Callable[[Mapping[tuple[str, ...], object]], object]
 
 
-@dataclass(frozen=True)
+def _not_here(*_: object) -> None:
+    raise RuntimeError("this process does not do that")
+
+
+@dataclass
 class Host:
+    """What an adapter is given. It reads conversations, and changes them only by events."""
+
     home: Home
     settings: Callable[[], Settings]
     """The settings as they are now. Ask each time: they change while the daemon runs."""
-    save_settings: SaveSettings
-    """Checks and writes changes to the settings file, each under its path of keys. For installers."""
-    store: Store
+    store: InitVar[Store]
     problems: Problems
-    bridges: Bridges
-    submit: Callable[[Event], None]
+
+    # In the daemon
+    bridges: Bridges = field(default_factory=lambda: Bridges(on_change=lambda runtime: None, warm_up=0))
+    submit: Callable[[Event], None] = _not_here
     """Hands over an event that did not come through the hook. It is stored when this returns."""
-    reached: Callable[[str], None]
+    reached: Callable[[str], None] = _not_here
     """Says that the named runtime answered, which gives oaths that failed for want of it a second chance."""
-    tools: Callable[[], list[dict[str, Any]]]
-    """The name, description and parameters of each tool that a bridge can offer its agent."""
-    leads: Callable[[str, float], bool]
+    leads: Callable[[str, float], bool] = lambda role, seconds: False
     """Whether this daemon, of those that share the store, has the named role for that many seconds."""
-    stopping: threading.Event
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    # For installers
+    tools: Callable[[], list[dict[str, Any]]] = list
+    """The name, description and parameters of each tool that a bridge can offer its agent."""
+    save_settings: SaveSettings = _not_here
+    """Checks and writes changes to the settings file, each under its path of keys."""
+    adopt: Callable[[Key, Oath], None] = _not_here
+    """Takes in an oath that another program made."""
+
+    def __post_init__(self, store: Store) -> None:
+        self._store = store
+        self.headless = Headless(self.home, self.stopping)
+
+    def conversation(self, key: Key) -> Conversation | None:
+        return self._store.get(Conversation, key.name)
+
+    def keys_of(self, conversation_id: str) -> list[Key]:
+        """Of every runtime and agent. This may read the whole store."""
+        return [each.key for each in self._store.find(conversation_id=conversation_id)]
+
+    def is_paused(self) -> bool:
+        return (self._store.get(Controls, Controls.NAME) or Controls()).paused
+
+    def document(self, blank: D) -> D:
+        """A document of a kind that the adapter has defined: the stored one of that name, or else `blank`."""
+        return self._store.get(type(blank), blank.name) or blank
+
+    def edit_document(self, blank: D) -> AbstractContextManager[D]:
+        if isinstance(blank, Conversation | Controls):
+            raise TypeError(f"{blank.kind} are not an adapter's to edit")
+        return self._store.edit(blank)
 
 
 @dataclass(frozen=True)
@@ -53,7 +91,7 @@ class RawEvent:
     at: datetime
     payload: dict[str, Any]
     variables: Mapping[str, str] = field(default_factory=dict)
-    """Those of `SESSION_VARIABLES` that the hook saw."""
+    """The session variables that the hook saw."""
 
 
 @dataclass(frozen=True)
@@ -77,108 +115,31 @@ class Response:
     """Called with whether the hook acknowledged that it had printed this."""
 
 
-class Presence(Enum):
-    IDLE = auto()
-    """Wake it now. Also the answer when the runtime cannot be asked: the wake will find out."""
-    BUSY = auto()
-    CLOSED = auto()
-    """No program has it open. It is woken only with `whenClosed: "resume"`."""
-    PASSIVE = auto()
-    """There is no way to wake it while it is idle; it takes a wake at its next turn end."""
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """One try at one wake."""
-
-    conversation: Conversation
-    wake: Wake
-    """Its `id` is the same on every try; its `route` is the one to follow."""
-    prompt: str
-    closed: bool
-    """The conversation is closed, and the person has allowed it to be run headless."""
-    timeout: float
-    """Seconds for the wake to be accepted. An accepted wake is never cut off."""
-    heard: Callable[[], None]
-    """Call when the wake is accepted, and at each sign of life while staying attached to its turn."""
-
-
-class Runtime:
-    """An adapter overrides what its runtime has. The daemon calls it from several threads."""
-
-    name: ClassVar[str]
-    is_local: ClassVar[bool] = True
-    """Its conversations can be woken only from the machine where they run."""
-    reports_busy: ClassVar[bool] = False
-    """`presence` asks the runtime itself, so a turn that began and never ended holds up no wake."""
-
-    def __init__(self, host: Host) -> None:
-        self.host = host
-
-    # Hearing from it
+class Listener:
+    """Called by the daemon, on several threads."""
 
     def read(self, raw: RawEvent) -> list[Event]:
         """What the input means; often one event, or none. Raises `BadEvent` or a `ValidationError`."""
-        raise BadEvent(f"{self.name} has no hook")
+        raise BadEvent("its runtime has no hook")
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         """The answer in the runtime's own form."""
         return Response()
 
-    def watch(self) -> None:
-        """Polls, on a thread of its own, until `host.stopping` is set."""
+    def poll(self) -> None:
+        """Runs on a thread of its own, for no longer than until `host.stopping` is set."""
 
-    # Waking it
 
-    def can_wake(self) -> bool:
-        """False if a runtime that is not local lacks its address here. Another daemon may have it."""
-        return True
+@dataclass(frozen=True)
+class Installer:
+    """Called by `install`, `uninstall` and `doctor`."""
 
-    def presence(self, conversation: Conversation, route: Route) -> Presence:
-        return Presence.PASSIVE
-
-    def wants_marker(self, route: Route) -> bool:
-        """False where other people read the chat and the runtime itself says which reply answers a wake."""
-        return True
-
-    def wake(self, delivery: Delivery) -> Outcome:
-        """Sends the wake. May return at its acceptance, or stay attached and return its reply.
-
-        The daemon may stop while attached, so the reply should also be able to arrive as an event.
-        Policy counts it once.
-        """
-        return Undeliverable(f"{self.name} cannot be woken")
-
-    def receipt(self, delivery: Delivery) -> Outcome | None:
-        """What became of an unconfirmed try. None if there is no trace of it, and it may be sent again."""
-        return None
-
-    def tell(self, key: Key, line: str) -> None:
-        """Shows the person a line outside the chat, where the runtime has a place for one."""
-
-    # Offering things
-
-    def classifier(self, settings: Settings) -> "Classifier | None":
-        """A language model that this runtime can lend to detection. Makes no call."""
-        return None
-
-    def caller(self, metadata: Mapping[str, Any]) -> Key | None:
-        """In an MCP server that this runtime started: the conversation that made a call, if known."""
-        return None
-
-    def transcript_paths(self) -> list[Path]:
-        """Where this user's transcripts are, for `audit`."""
-        return []
-
-    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
-        """The events in a transcript, streamed; or None if the file is not one of this runtime's."""
-        return None
-
-    # Setting it up
+    host: Host
+    program: ClassVar[str] = ""
 
     def is_present(self) -> bool:
-        """Whether its program is on this machine."""
-        return False
+        """Whether the runtime is on this machine."""
+        return bool(self.program and shutil.which(self.program))
 
     def install(self) -> Plan:
         """What would connect it. Making the plan changes nothing, and a connected runtime needs nothing."""
@@ -190,3 +151,36 @@ class Runtime:
     def check(self) -> list[Check]:
         """Tests each link between it and oathkeeper. Empty if it is not connected."""
         return []
+
+
+@dataclass(frozen=True)
+class History:
+    """Called by `audit`."""
+
+    replay: Callable[[Path, Callable[[], None]], Iterator[Event] | None] = lambda path, unreadable: None
+    """The events in a transcript, streamed; or None if the file is not one of this runtime's."""
+    transcript_paths: Callable[[], list[Path]] = list
+    """Where this user's transcripts are."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What `runtime(host)` in an adapter's folder returns."""
+
+    name: str
+    listener: Listener
+    waker: Waker = field(default_factory=Waker)
+    installer: Installer | None = None
+    history: History = field(default_factory=History)
+
+    is_local: bool = True
+    """Its conversations can be woken only from the machine where they run."""
+    reports_busy: bool = False
+    """`presence` asks the runtime itself, so a turn that began and never ended holds up no wake."""
+
+    tell: Callable[[Key, str], None] = lambda key, line: None
+    """Shows the person a line outside the chat, where the runtime has a place for one."""
+    classifier: "Callable[[Settings], Classifier | None]" = lambda settings: None
+    """A language model that this runtime can lend to detection. Makes no call."""
+    caller: Callable[[Mapping[str, Any]], Key | None] = lambda metadata: None
+    """In an MCP server that this runtime started: the conversation that made a call, if known."""

@@ -1,43 +1,41 @@
 """What Claude Code and Codex have in common: the same hook protocol, and a headless way to resume."""
 
 import json
-import os
-import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
+from oathkeeper.deliver.waker import Delivery, Waker
 from oathkeeper.model.events import (
     Closed,
     Event,
     Opened,
     Outcome,
     Refused,
+    Replied,
     Reset,
     TurnEnded,
     TurnStarted,
     Unanswered,
-    Unconfirmed,
-    Undeliverable,
 )
 from oathkeeper.model.records import PROMPT_MARKER, Conversation, Key, Route, digest
-from oathkeeper.runtimes.base import Delivery, RawEvent, Response, Runtime
+from oathkeeper.model.shapes import Shape
+from oathkeeper.runtimes.base import Host, Listener, RawEvent, Response
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.system import programs
 
 NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
 """For trying a wake's command line without waking anything."""
+TRIAL = "A test by oathkeeper doctor."
 NOTIFICATIONS = ("<task-notification>", "<subagent_notification>")
 TURN_STARTS = ("SessionStart", "UserPromptSubmit")
 CUT_SHORT = ("StopFailure", "Interrupt")
 
 
-class Payload(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
-
+class Payload(Shape):
     hook_event_name: str
     # It becomes an argument and part of a file name, so it may not look like an option or a path.
     session_id: Annotated[str, Field(pattern=r"^\w[\w.:-]*$", max_length=200)]
@@ -54,11 +52,13 @@ class Payload(BaseModel):
     reason: str | None = None
 
 
-class Hooked(Runtime):
+class Hooked(Listener, Waker):
     """The route holds `directory`, `transcript`, and `is_open` as far as the hooks have told."""
 
-    program: ClassVar[str]
-    reports_busy = True
+    name: ClassVar[str]
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
 
     def route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
         """What this runtime adds to the route."""
@@ -80,7 +80,7 @@ class Hooked(Runtime):
         if (name, payload.session_id) == ("SessionEnd", NO_CONVERSATION):
             return []  # `doctor` must not take its own trial for a sign of life.
         key = self.key(payload.session_id)
-        conversation = self.host.store.get(Conversation, key.name) or Conversation(key=key)
+        conversation = self.host.conversation(key) or Conversation(key=key)
         route = self._next_route(raw, payload, conversation.route)
         title = Path(str(route["directory"])).name
         stamp: dict[str, Any] = {"key": key, "at": raw.at, "id": raw.id, "route": route, "title": title}
@@ -112,35 +112,32 @@ class Hooked(Runtime):
     def key(self, session: str) -> Key:
         return Key(self.name, "", session)
 
-    def is_present(self) -> bool:
-        return shutil.which(self.program) is not None
-
     def resume(
-        self, delivery: Delivery, command: Sequence[str], variables: programs.Variables
-    ) -> programs.Finished | Outcome:
-        """Runs a closed conversation in its own directory. An `Outcome` says why it gave no reply."""
-        directory = str(delivery.wake.route.get("directory"))
-        if not os.path.isdir(directory):
-            return Undeliverable(f"its directory, {directory}, is gone")
+        self,
+        delivery: Delivery,
+        command: Sequence[str],
+        variables: programs.Variables,
+        reply: Callable[[str], str],
+    ) -> Outcome:
+        """Runs a closed conversation in its own directory. `reply` finds the reply in what it printed."""
         transcript = transcript_of(delivery.conversation.route)
         accepted_at, last_change = time.monotonic() + delivery.timeout, 0.0
 
-        def keep_waiting() -> bool:
+        def vouch() -> None:
             nonlocal last_change
             if time.monotonic() > accepted_at and last_change != tail.changed_at(transcript):
                 last_change = tail.changed_at(transcript)
                 delivery.heard()
-            return not self.host.stopping.is_set()
 
-        variables = {**variables, "OATHKEEPER_WAKE": delivery.wake.id}
-        done = programs.attend(command, variables, directory, keep_waiting)
-        if done.status is None:
-            return Unconfirmed("the daemon stopped while the conversation was being resumed")
-        if done.status == 0:
-            return done
-        if has_arrived(delivery):
-            return Unanswered("its turn ended on an error")
-        return Refused(f"{self.program} did not resume the conversation: {done.complaint}")
+        def judge(done: programs.Finished) -> Outcome:
+            if done.status == 0:
+                return Replied(reply(done.stdout))
+            if has_arrived(delivery):
+                return Unanswered("its turn ended on an error")
+            return Refused(f"{command[0]} did not resume the conversation: {done.complaint}")
+
+        directory = str(delivery.wake.route.get("directory"))
+        return self.host.headless.run(delivery, command, variables, directory, judge, meanwhile=vouch)
 
     def _next_route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
         """No one payload has all of it."""

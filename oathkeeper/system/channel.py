@@ -8,6 +8,8 @@ import os
 import sys
 import time
 
+from oathkeeper.system.variables import SESSION_VARIABLES
+
 TYPE_CHECKING = False  # Importing it from `typing` would cost the hook 10 ms.
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -55,8 +57,8 @@ def is_held(state_dir: str, name: str) -> bool:
     return handle is None
 
 
-def start_daemon(config_dir: str, state_dir: str, without: tuple[str, ...], seconds: float) -> bool:
-    """Starts a daemon, detached and `without` those variables, unless one is on its way. Waits for it."""
+def start_daemon(config_dir: str, state_dir: str, seconds: float) -> bool:
+    """Starts a daemon, detached from this conversation, unless one is on its way. Waits for it."""
     deadline = time.monotonic() + seconds
     turn = daemon = None
     os.makedirs(state_dir, mode=0o700, exist_ok=True)
@@ -65,7 +67,7 @@ def start_daemon(config_dir: str, state_dir: str, without: tuple[str, ...], seco
             # Many hooks may find no daemon at the same moment, and only one of them should pay for a start.
             turn = _try_lock(state_dir, STARTER_LOCK) if turn is None else turn
             if turn is not None and not is_held(state_dir, DAEMON_LOCK):
-                daemon = daemon or _spawn(config_dir, state_dir, without)
+                daemon = daemon or _spawn(config_dir, state_dir)
                 if daemon():
                     return False
             if time.monotonic() > deadline:
@@ -78,7 +80,7 @@ def start_daemon(config_dir: str, state_dir: str, without: tuple[str, ...], seco
             os.close(turn)
 
 
-def _spawn(config_dir: str, state_dir: str, without: tuple[str, ...]) -> "Callable[[], bool]":
+def _spawn(config_dir: str, state_dir: str) -> "Callable[[], bool]":
     """Returns a function that says whether the new process has ended."""
     import subprocess
 
@@ -90,7 +92,7 @@ def _spawn(config_dir: str, state_dir: str, without: tuple[str, ...]) -> "Callab
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd="/",
-        env={name: value for name, value in os.environ.items() if name not in without},
+        env={name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES},
         start_new_session=True,
     )
     return lambda: process.poll() is not None

@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import Any
 
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.system import channel
 from oathkeeper.system.home import Home
 
@@ -34,7 +33,7 @@ def ask(home: Home, verb: str, timeout: float = 10, **arguments: object) -> Any:
 
 def start_daemon(home: Home) -> None:
     """Returns once a daemon listens."""
-    if not channel.start_daemon(str(home.config_dir), str(home.state_dir), SESSION_VARIABLES, seconds=30):
+    if not channel.start_daemon(str(home.config_dir), str(home.state_dir), seconds=30):
         raise OathkeeperError("The daemon did not start; `oathkeeper run` shows why.")
 
 

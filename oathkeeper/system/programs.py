@@ -2,17 +2,16 @@
 
 import os
 import re
-import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from oathkeeper.model.text import one_line
-from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.system.setup import Check
+from oathkeeper.system.variables import SESSION_VARIABLES
 
 Variables = Mapping[str, str | None]
 """Changes to our own environment. None removes a variable."""
@@ -20,6 +19,8 @@ Variables = Mapping[str, str | None]
 NOT_STARTED = 127
 QUESTION_SECONDS = 60
 KEPT_BYTES = 16 * 2**20
+START_SLACK_SECONDS = 2
+"""The system tells when a process began only to about a second."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,13 @@ class Finished:
         return one_line((errors or lines)[-1], 300).rstrip(".") if lines else f"exit status {self.status}"
 
 
-def environment(variables: Variables) -> dict[str, str]:
+def start(
+    command: Sequence[str], variables: Variables, directory: str, **streams: Any
+) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that no signal that is meant for the daemon reaches it."""
     chosen = {**os.environ, **dict.fromkeys(SESSION_VARIABLES), **variables}
-    return {name: value for name, value in chosen.items() if value is not None}
+    env = {name: value for name, value in chosen.items() if value is not None}
+    return subprocess.Popen(command, cwd=directory, env=env, start_new_session=True, **streams)
 
 
 def run(command: Sequence[str], variables: Variables, timeout: float = QUESTION_SECONDS) -> Finished:
@@ -54,7 +59,7 @@ def run(command: Sequence[str], variables: Variables, timeout: float = QUESTION_
             end(process)
             raise
 
-    return _start(command, variables, os.path.expanduser("~"), wait)
+    return _finish(command, variables, os.path.expanduser("~"), wait)
 
 
 def attend(
@@ -62,11 +67,13 @@ def attend(
     variables: Variables,
     directory: str,
     keep_waiting: Callable[[], bool],
-    stdin: IO[bytes] | None = None,
+    on_start: Callable[[int], object] = lambda pid: None,
+    **files: IO[bytes],
 ) -> Finished:
     """For an agent's turn, which is never cut off. `keep_waiting` is asked about once a second."""
 
     def wait(process: subprocess.Popen[bytes]) -> None:
+        on_start(process.pid)
         while process.returncode is None:
             try:
                 process.wait(1)
@@ -74,14 +81,30 @@ def attend(
                 if not keep_waiting():
                     raise
 
-    return _start(command, variables, directory, wait, stdin)
+    return _finish(command, variables, directory, wait, **files)
 
 
 def end(process: subprocess.Popen[bytes]) -> None:
-    """Kills a process that leads its own session, and with it what a launcher script has started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    """Kills a process, and with it what a launcher script has started."""
+    import psutil  # Few runs need it, and every start of the daemon would pay for it.
+
+    with suppress(psutil.Error):
+        launcher = psutil.Process(process.pid)
+        for each in [launcher, *launcher.children(recursive=True)]:
+            with suppress(psutil.Error):
+                each.kill()
     process.wait()
+
+
+def is_running(pid: int, seen_at: float) -> bool:
+    """Whether the process that had this id at that time still runs. One that began later is another."""
+    import psutil
+
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        is_same = process.create_time() <= seen_at + START_SLACK_SECONDS
+        return is_same and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def check_version(program: str, tested: str, variables: Variables) -> Check:
@@ -110,32 +133,26 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def _start(
+def _finish(
     command: Sequence[str],
     variables: Variables,
     directory: str,
     wait: Callable[[subprocess.Popen[bytes]], None],
-    stdin: IO[bytes] | None = None,
+    **files: IO[bytes],
 ) -> Finished:
-    # Files and a session of its own: pipes would break, and signals reach it, when the daemon stops.
-    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+    # Files, because pipes would break when the daemon stops.
+    with ExitStack() as opened:
+        for stream in {"stdout", "stderr"} - files.keys():
+            files[stream] = opened.enter_context(tempfile.TemporaryFile())
         try:
-            process = subprocess.Popen(
-                command,
-                stdin=stdin or subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                cwd=directory,
-                env=environment(variables),
-                start_new_session=True,
-            )
+            process = start(command, variables, directory, **{"stdin": subprocess.DEVNULL, **files})
         except OSError as error:
             return Finished(NOT_STARTED, stderr=f"{error.filename}: {error.strerror}")
         try:
             wait(process)
         except subprocess.TimeoutExpired:
             return Finished(None)
-        return Finished(process.returncode, _ending(stdout), _ending(stderr))
+        return Finished(process.returncode, _ending(files["stdout"]), _ending(files["stderr"]))
 
 
 def _ending(file: IO[bytes]) -> str:

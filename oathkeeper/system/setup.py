@@ -1,16 +1,13 @@
 """What installers are made of: changes that can be shown before they are made, and checks."""
 
-import json
 import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from importlib.resources import files
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.runtimes import SESSION_VARIABLES
 from oathkeeper.system.files import write_atomically
 from oathkeeper.system.home import Home
 
@@ -77,22 +74,3 @@ def remove_own_file(path: Path) -> list[Change]:
 
 def is_own_file(path: Path) -> bool:
     return path.is_file() and SIGNATURE.encode() in path.read_bytes()
-
-
-def bridge_script(home: Home, runtime: str, package: str, script: str, tools: list[dict[str, Any]]) -> str:
-    """One self-contained module: this home's settings, the shared client, then the runtime's own script."""
-    installation = {
-        "runtime": runtime,
-        "stateDir": str(home.state_dir),
-        "daemonCommand": command(home, "run"),
-        "sessionVariables": SESSION_VARIABLES,
-        "tools": tools,
-    }
-    return "\n".join(
-        [
-            f"// {SIGNATURE}, which replaces any edit.",
-            f"const INSTALLATION = {json.dumps(installation)};",
-            files("oathkeeper.runtimes").joinpath("bridge.mjs").read_text("utf-8"),
-            files(package).joinpath(script).read_text("utf-8"),
-        ]
-    )

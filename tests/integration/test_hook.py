@@ -112,7 +112,8 @@ def test_it_loads_nothing_but_its_own_small_modules(installation):
         return {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
 
     extra = loaded("from oathkeeper.__main__ import main; main()") - loaded("pass")
-    ours = {f"oathkeeper{name}" for name in ("", ".__main__", ".hook", ".channel", ".runtimes")}
+    ours = {f"oathkeeper{name}" for name in ("", ".__main__", ".hook", ".system")}
+    ours |= {f"oathkeeper.system.{name}" for name in ("channel", "variables")}
     assert ours <= extra <= ours | {"_socket"}
 
 

@@ -38,7 +38,7 @@ def shared_api(tmp_path_factory):
 
 @pytest.fixture
 def api(shared_api):
-    store = shared_api.keeper.store
+    store = shared_api.keeper.ledger.store
     for conversation in store.all(Conversation):
         store.delete(Conversation, conversation.name)
     store.clear_rejected()
@@ -99,12 +99,12 @@ def test_any_id_is_data_and_can_be_filtered_by(api, conversation):
 def test_pages_hold_each_oath_once_while_others_end(api):
     now = datetime.now(UTC)
     for number in range(9):
-        store_suite.add(api.keeper.store, Key("other", "", f"c{number % 4}"), name=f"{9 - number}a")
+        store_suite.add(api.keeper.ledger.store, Key("other", "", f"c{number % 4}"), name=f"{9 - number}a")
     everything = {oath["id"] for oath in api.get("/v1/oaths").json()}
     rejected = store_suite.oath("0b")
     rejected.status = Status.PREFILTER_REJECTED
     rejected.history = [Step(at=now, status=rejected.status, reason="low")]
-    api.keeper.store.log_rejected([Entry(key=Key("other", "", "c1"), oath=rejected)])
+    api.keeper.ledger.store.log_rejected([Entry(key=Key("other", "", "c1"), oath=rejected)])
     assert sorted(name for page in pages(api, "/v1/oaths?limit=3&all=1") for name in page) == [
         "0b",
         *sorted(everything),
@@ -183,7 +183,7 @@ def test_a_body_is_read_as_the_hook_reads_it_whatever_its_type(api):
 
 def test_a_request_cannot_set_an_address_or_a_runtime(api):
     post_turn(api, LATER, route={"cwd": "planted"}, webhook="planted", runtime="planted", command="planted")
-    [conversation] = api.keeper.store.all(Conversation)
+    [conversation] = api.keeper.ledger.store.all(Conversation)
     assert "planted" not in conversation.model_dump_json()
 
 

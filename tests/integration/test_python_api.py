@@ -182,7 +182,7 @@ def test_a_busy_conversation_is_woken_only_after_its_turn():
 
 def order_delivery(oath):
     ledger = Ledger(Home.find())
-    ledger.ensure_daemon = lambda: None
+    ledger.attendant.ensure_running = lambda: None
     ledger.deliver(oath["id"])
 
 

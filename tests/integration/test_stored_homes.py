@@ -10,7 +10,7 @@ import pytest
 from oathkeeper import commitments
 from oathkeeper.config import load_settings
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.ledger.copying import kinds
 from oathkeeper.ledger.reader import Reader
 from oathkeeper.state import encode
@@ -72,9 +72,11 @@ def test_its_commitment_is_listed_with_its_person(reader):
 
 def test_the_event_in_its_inbox_becomes_an_oath(home):
     settings = load_settings(home.config_file)
-    keeper = Keeper(home, lambda: settings, Problems(home.state_dir), clock=lambda: WRITTEN_AT)
+    keeper = Loop(home, lambda: settings, Problems(home.state_dir), clock=lambda: WRITTEN_AT)
     try:
         Inbox(keeper).drain()
     finally:
         keeper.stop(patience=5)
-    assert "I'll check the mirror in 2 hours." in [entry.oath.promise.text for entry in keeper.entries()]
+    assert "I'll check the mirror in 2 hours." in [
+        entry.oath.promise.text for entry in keeper.ledger.entries()
+    ]

@@ -6,19 +6,19 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from oathkeeper import Keeper as EmbeddedKeeper
-from oathkeeper import commitments
+from oathkeeper import Keeper, commitments
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.config import Settings, parse_settings
+from oathkeeper.deliver.waker import Presence, Waker
 from oathkeeper.keeper.fleet import machine_id
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.ledger import copying
 from oathkeeper.ledger.ledger import Ledger
 from oathkeeper.model.events import Replied, TurnEnded
 from oathkeeper.model.records import Controls, Conversation, Entry, Key
 from oathkeeper.postgres import PostgresStore
-from oathkeeper.runtimes.base import Presence, Runtime
-from oathkeeper.runtimes.generic import Generic
+from oathkeeper.runtimes import generic
+from oathkeeper.runtimes.base import Listener, Runtime
 from oathkeeper.state import JsonStore, encode
 from oathkeeper.system import channel
 from oathkeeper.system.home import Home
@@ -36,13 +36,11 @@ SOON = "I'll send the totals in 1 second."
 LATER = "I'll send the totals in 2 hours."
 
 
-class Desk(Runtime):
+class Desk(Waker):
     """Stands for any runtime on someone's machine."""
 
-    name = "desk"
-
     def __init__(self, host):
-        super().__init__(host)
+        self.host = host
         self.woken = []
 
     def presence(self, conversation, route):
@@ -75,13 +73,16 @@ def keeper(tmp_path, postgres):
         def start(name, **settings):
             chosen = parse_settings({"store": postgres.url(), **settings}, "test")
             home = Home(tmp_path / name, tmp_path / name)
-            started = Keeper(
+            started = Loop(
                 home,
                 lambda: chosen,
                 Problems(home.state_dir),
-                lambda host: {"desk": Desk(host), "generic": Generic(host)},
+                lambda host: {
+                    "desk": Runtime("desk", Listener(), Desk(host)),
+                    "generic": generic.runtime(host),
+                },
             )
-            keepers.callback(started.store.close)
+            keepers.callback(started.ledger.store.close)
             keepers.callback(lambda: started.stopping.is_set() or started.stop(5))
             started.start()
             return started
@@ -90,7 +91,7 @@ def keeper(tmp_path, postgres):
 
 
 def say(keeper, text, conversation="c1", runtime="desk"):
-    at = keeper.clock()
+    at = keeper.ledger.clock()
     keeper.submit(TurnEnded(key=Key(runtime, "", conversation), at=at, id=str(at), text=text))
 
 
@@ -123,7 +124,7 @@ def test_a_killed_daemons_wake_is_sent_again_by_another_under_the_same_key(machi
     receiver.wait_for_requests(1)
     doomed.kill()
     survivor = keeper("survivor", webhook={"url": receiver.url})
-    eventually(lambda: statuses(survivor) == {"delivered": 1}, "the delivery")
+    eventually(lambda: statuses(survivor.ledger) == {"delivered": 1}, "the delivery")
     first, second = (request.headers["Idempotency-Key"] for request in receiver.requests)
     assert first == second
 
@@ -132,42 +133,42 @@ def test_a_local_conversation_is_woken_only_from_its_machine(keeper):
     laptop, server = keeper("laptop"), keeper("server")
     say(laptop, LATER)
     laptop.stop(5)
-    [entry] = server.entries()
-    server.deliver(entry)
-    stays(lambda: not server.runtimes["desk"].woken, "no wake from the server", seconds=2)
+    [entry] = server.ledger.entries()
+    server.ledger.deliver(entry)
+    stays(lambda: not server.runtimes["desk"].waker.woken, "no wake from the server", seconds=2)
     back = keeper("laptop")
-    eventually(lambda: statuses(server) == {"delivered": 1}, "the delivery")
-    assert (back.runtimes["desk"].woken, server.runtimes["desk"].woken) == (["c1"], [])
+    eventually(lambda: statuses(server.ledger) == {"delivered": 1}, "the delivery")
+    assert (back.runtimes["desk"].waker.woken, server.runtimes["desk"].waker.woken) == (["c1"], [])
 
 
 def test_a_daemon_with_no_webhook_leaves_generic_oaths_to_one_that_has(keeper, receiver):
     server = keeper("server", webhook={"url": receiver.url})
     say(server, SOON, "first", "generic")
-    eventually(lambda: statuses(server) == {"delivered": 1}, "the first delivery")
+    eventually(lambda: statuses(server.ledger) == {"delivered": 1}, "the first delivery")
     laptop = keeper("laptop")
     for number in range(20):
         say(laptop, SOON, f"c{number}", "generic")
-    eventually(lambda: statuses(server) == {"delivered": 21}, "every delivery", timeout=60)
+    eventually(lambda: statuses(server.ledger) == {"delivered": 21}, "every delivery", timeout=60)
 
 
 def test_with_no_webhook_anywhere_a_due_oath_is_queued_for_its_next_turn(keeper):
     alone = keeper("alone")
     say(alone, SOON, runtime="generic")
-    eventually(lambda: statuses(alone) == {"queued": 1}, "the oath to be queued")
+    eventually(lambda: statuses(alone.ledger) == {"queued": 1}, "the oath to be queued")
 
 
 def test_a_pause_holds_every_machine_and_ends_from_any(keeper, machine):
     laptop, elsewhere = keeper("laptop"), machine("elsewhere")
     elsewhere.run("pause")
     say(laptop, SOON)
-    eventually(lambda: statuses(laptop) == {"queued": 1}, "the oath to be held")
-    assert laptop.runtimes["desk"].woken == []
+    eventually(lambda: statuses(laptop.ledger) == {"queued": 1}, "the oath to be held")
+    assert laptop.runtimes["desk"].waker.woken == []
     elsewhere.run("resume")
-    eventually(lambda: statuses(laptop) == {"delivered": 1}, "the delivery")
+    eventually(lambda: statuses(laptop.ledger) == {"delivered": 1}, "the delivery")
 
 
 def test_a_source_has_one_poller_and_another_takes_over_when_it_is_gone(keeper):
-    first, second = (keeper(name).runtimes["desk"].host for name in ("first", "second"))
+    first, second = (keeper(name).runtimes["desk"].waker.host for name in ("first", "second"))
     assert [host.leads("poll", 3600) for host in (first, second, first)] == [True, False, True]
     assert first.leads("poll", 1)
     eventually(lambda: second.leads("poll", 3600), "the second to take over")
@@ -179,9 +180,7 @@ def test_copies_of_a_program_share_its_wakes(postgres, tmp_path):
 
     def copy(name):
         settings = {"store": postgres.url()}
-        return EmbeddedKeeper(
-            lambda wake: wakes.append(wake) or RESULT, home=tmp_path / name, settings=settings
-        )
+        return Keeper(lambda wake: wakes.append(wake) or RESULT, home=tmp_path / name, settings=settings)
 
     with copy("staying") as staying:
         with copy("leaving") as leaving:

@@ -2,15 +2,14 @@
 
 import json
 from contextlib import closing
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
 
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Replied
 from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
 from oathkeeper.runtimes import registry
-from oathkeeper.runtimes.base import Delivery
 from oathkeeper.runtimes.letta import api, poller, waking
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.runtimes.letta.cursor import open_cursors
@@ -240,8 +239,9 @@ def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkey
     monkeypatch.setattr(api, "PAGE", 2)
     chat, events = server.new_chat(), []
     address = Address(server.url, PASSWORD, (chat.agent_id,), ())
-    host = replace(registry.offline(Home.find())["letta"].host, submit=events.append)
-    open_cursors(host.store, address, datetime.now(UTC))
+    host = registry.offline(Home.find())["letta"].listener.host
+    host.submit = events.append
+    open_cursors(host, address, datetime.now(UTC))
     model.on("Number", "Counted.")
     model.on("Number 0", Call("no_such_tool"), Call("no_such_tool"), "Counted.")
     for number in range(5):
@@ -249,7 +249,7 @@ def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkey
 
     with closing(api.Api(address, PATIENCE)) as client:
         for _ in range(2):
-            poller.poll(host, client, open_cursors(host.store, address, datetime.now(UTC)))
+            poller.poll(host, client, open_cursors(host, address, datetime.now(UTC)))
 
     expected = [(f"Number {number}", 0 if number else 2, "Counted.") for number in range(5)]
     assert [(event.user_text, len(event.tool_calls), event.text) for event in events] == expected

@@ -92,7 +92,7 @@ def test_reading_everything_goes_by_name_across_batches(store, monkeypatch):
     monkeypatch.setattr(store_module, "BATCH", 3)
     names = sorted(add(store, Key("generic", "", str(number))).name for number in range(9))
     assert [each.name for each in store.all(Conversation)] == names
-    assert [each.name for each in store.all(Conversation, after=names[1])] == names[2:]
+    assert [each.name for each in store.find(after=names[1])] == names[2:]
 
 
 def test_words_that_look_like_sql_stay_words(store):

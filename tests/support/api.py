@@ -7,8 +7,8 @@ import httpx
 
 from oathkeeper.api.server import serving
 from oathkeeper.config import load_settings
-from oathkeeper.keeper.loop import Keeper
-from oathkeeper.runtimes.generic import Generic
+from oathkeeper.keeper.loop import Loop
+from oathkeeper.runtimes import generic
 from oathkeeper.system.files import write_atomically
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems
@@ -38,7 +38,7 @@ def served_api(folder, api=(), **settings):
     settings["api"] = {"port": port, "token": TOKEN, "omiSecret": OMI_SECRET, **dict(api)}
     write_atomically(home.config_file, json.dumps(settings | {"notices": {"desktop": False}}).encode())
     loaded = load_settings(home.config_file)
-    keeper = Keeper(home, lambda: loaded, Problems(folder), lambda host: {"generic": Generic(host)})
+    keeper = Loop(home, lambda: loaded, Problems(folder), lambda host: {"generic": generic.runtime(host)})
     with ExitStack() as running:
         running.callback(keeper.stop, 2)
         keeper.start()

@@ -54,7 +54,9 @@ class Installation:
 
     def start(self):
         """Starts the daemon and waits for it, which a hook on a busy machine would not."""
-        daemon = subprocess.Popen([*self.command, "run"], env=self.env, stdin=subprocess.DEVNULL)
+        daemon = subprocess.Popen(
+            [*self.command, "run"], env=self.env, cwd=self.user_home, stdin=subprocess.DEVNULL
+        )
         wait_for(lambda: self.pid() or daemon.poll() is not None, "the daemon to start")
         assert daemon.poll() is None
         return daemon

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from oathkeeper.model.errors import NewerFormat
-from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Promise, Trigger
+from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Promise, Status, Trigger
 
 NOW = datetime(2031, 5, 6, 7, 8, tzinfo=UTC)
 KEY = Key("generic", "a1", "c1")
@@ -59,10 +59,28 @@ class StoreSuite:
         assert [each.paused for each in store.all(Controls)] == [True]
         assert len(list(store.all(Conversation))) == 1
 
-    def test_a_search_gives_only_documents_that_hold_the_text(self, store):
+    @pytest.mark.parametrize(
+        ("query", "found"),
+        [
+            ({}, {"c1", "c\x00", "c\x01"}),
+            ({"oath_id": "abc1"}, {"c1"}),
+            ({"oath_id": "bc1"}, set()),
+            ({"status": Status.QUEUED}, {"c1"}),
+            ({"status": Status.QUEUED, "oath_id": "abc"}, set()),
+            ({"conversation_id": "c\x00"}, {"c\x00"}),
+            ({"conversation_id": "a1"}, set()),
+            ({"conversation_id": "c1", "oath_id": "def"}, set()),
+        ],
+    )
+    def test_a_search_goes_by_fields_and_not_by_text(self, store, query, found):
         add(store, name="abc123")
-        add(store, Key("generic", "", "other"), name="def456")
-        assert [each.key for each in store.all(Conversation, "abc1")] == [KEY]
+        with store.edit(Conversation(key=KEY)) as conversation:
+            conversation.oaths.append(oath("ffff").model_copy(update={"status": Status.QUEUED}))
+        for name in ("c\x00", "c\x01"):
+            with store.edit(Conversation(key=Key("generic", "", name))) as conversation:
+                conversation.oaths.append(oath("def456"))
+                conversation.route = {"id": "abc123", "status": "queued", "in": ["c1"]}
+        assert {each.key.conversation_id for each in store.find(**query)} == found
 
     def test_a_revision_changes_with_its_document_alone(self, store):
         assert store.revisions(Conversation) == {}
@@ -88,7 +106,7 @@ class StoreSuite:
     def test_a_damaged_document_is_set_aside_and_costs_no_other(self, store, put_raw, damage):
         other = add(store, Key("generic", "", "other"))
         put_raw(Conversation.kind, KEY.name, damage)
-        assert list(store.all(Conversation)) == [other]
+        assert list(store.find(oath_id="0a")) == list(store.all(Conversation)) == [other]
         assert len(add(store).oaths) == 1
         [fault] = store.faults()
         assert "set aside" in fault

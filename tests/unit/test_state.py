@@ -57,10 +57,10 @@ class TestJsonStore(StoreSuite):
         store.log_rejected([Entry(key=KEY, oath=oath("3"))])
         assert [entry.oath.id for entry in store.rejected()] == ["1", "3"]
 
-    @pytest.mark.parametrize("containing", ["", "pending"])
-    def test_a_file_that_cannot_be_read_costs_only_its_own_conversation(self, store, folder, containing):
+    @pytest.mark.parametrize("status", [None, "pending"])
+    def test_a_file_that_cannot_be_read_costs_only_its_own_conversation(self, store, folder, status):
         kept = add(store)
         (folder / Conversation.kind / "00.json").mkdir()
-        assert list(store.all(Conversation, containing)) == [kept]
+        assert list(store.find(status=status)) == [kept]
         assert store.get(Conversation, "00") is None
         assert "unreadable" in store.faults()[0]

@@ -36,7 +36,9 @@ def command(home: Home, paths: tuple[Path, ...], worst: int, as_json: bool) -> N
 
     settings = load_settings(home.config_file)
     runtimes = list(offline(home, settings).values())
-    files = transcripts(paths or [path for runtime in runtimes for path in runtime.transcript_paths()])
+    files = transcripts(
+        paths or [path for runtime in runtimes for path in runtime.history.transcript_paths()]
+    )
     if paths and not files:
         raise OathkeeperError(f"{paths[0]} holds no transcript; give a .jsonl file, or a folder of them.")
     report = Report(worst)

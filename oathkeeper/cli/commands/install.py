@@ -18,13 +18,18 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
     from oathkeeper.ledger.ledger import Ledger
     from oathkeeper.runtimes import registry
 
-    runtimes = registry.offline(home, tools=tools.specifications, save_settings=partial(saving.save, home))
-    found = [name for name, runtime in runtimes.items() if runtime.is_present()]
+    ledger = Ledger(home)
+    runtimes = registry.offline(
+        home, tools=tools.specifications, save_settings=partial(saving.save, home), adopt=ledger.adopt
+    )
+    installers = registry.installers(runtimes)
+    found = [name for name, installer in installers.items() if installer.is_present()]
     if not (names or found):
         say(f"No runtime was found. Name one to connect it anyway: {', '.join(runtimes)}.")
         return
     for name in names:
         if name not in found and runtimes[name].is_local:
             warn(f"The program of {name} was not found on this machine; writing what can be written.")
-    if carry_out(home, {name: runtimes[name].install for name in names or found}, yes=yes, dry_run=dry_run):
-        Ledger(home).changed(None)
+    planners = {name: installers[name].install for name in names or found if name in installers}
+    if carry_out(home, planners, yes=yes, dry_run=dry_run):
+        ledger.attendant.changed(None)

@@ -6,7 +6,7 @@ import click
 from oathkeeper.cli import queries
 from oathkeeper.cli.output import cells, fit, json_option, print_json, say, say_parts, terminal_width, warn
 from oathkeeper.model.text import one_line
-from oathkeeper.runtimes import ADAPTERS
+from oathkeeper.runtimes import names
 from oathkeeper.system.home import Home
 from oathkeeper.views import times
 from oathkeeper.views.story import BADGES, place
@@ -34,8 +34,8 @@ if TYPE_CHECKING:
     "runtimes",
     metavar="RUNTIME",
     multiple=True,
-    help=f"Only this runtime; may be repeated. Such as {', '.join(ADAPTERS)}.",
-    shell_complete=lambda context, parameter, start: [name for name in ADAPTERS if name.startswith(start)],
+    help=f"Only this runtime; may be repeated. Such as {', '.join(names())}.",
+    shell_complete=lambda context, parameter, start: [name for name in names() if name.startswith(start)],
 )
 @click.option(
     "-c",
@@ -56,8 +56,8 @@ def command(
     """List the open oaths, soonest first."""
     oaths, faults, timezone = queries.oaths(home, finished=finished or bool(statuses))
     runtimes = tuple(name.lower() for name in runtimes)
-    if unknown := set(runtimes) - {*ADAPTERS, *(oath["runtime"] for oath in oaths)}:
-        faults.append(f"There is no runtime {min(unknown)!r}; the names are {', '.join(ADAPTERS)}.")
+    if unknown := set(runtimes) - {*names(), *(oath["runtime"] for oath in oaths)}:
+        faults.append(f"There is no runtime {min(unknown)!r}; the names are {', '.join(names())}.")
     for fault in faults:
         warn(fault)
     oaths = [

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from oathkeeper.runtimes import ADAPTERS
+from oathkeeper import runtimes
 from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command(epilog="Example: oathkeeper mcp")
-@click.option("--runtime", type=click.Choice(list(ADAPTERS)), help="The runtime that starts this server.")
+@click.option("--runtime", type=click.Choice(runtimes.names()), help="The runtime that starts this server.")
 @click.pass_obj
 def command(home: Home, runtime: str | None) -> None:
     """Serve list_oaths and get_commitments over MCP, on standard input and output.

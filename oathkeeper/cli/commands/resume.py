@@ -13,5 +13,5 @@ def command(home: Home) -> None:
     ledger = Ledger(home)
     ledger.set_paused(False)
     if ledger.entries():
-        ledger.ensure_daemon()
+        ledger.attendant.ensure_running()
     say("Resumed.")

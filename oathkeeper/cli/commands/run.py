@@ -6,7 +6,7 @@ import click
 from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
-    from oathkeeper.keeper.loop import Keeper
+    from oathkeeper.keeper.loop import Loop
 
 
 @click.command(epilog="Example: oathkeeper run --verbose")
@@ -19,7 +19,7 @@ def command(home: Home, verbose: bool) -> None:
     """
     from oathkeeper.daemon.process import run
 
-    def serve_api(keeper: "Keeper") -> AbstractContextManager[None]:
+    def serve_api(keeper: "Loop") -> AbstractContextManager[None]:
         from oathkeeper.api.server import serving
 
         return serving(keeper)

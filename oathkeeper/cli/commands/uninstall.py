@@ -20,5 +20,8 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
         settings = load_settings(home.config_file)
     except SettingsError:
         settings = Settings()  # Broken settings must not stand in the way of leaving.
-    runtimes = registry.offline(home, settings, save_settings=partial(saving.save, home))
-    carry_out(home, {name: runtimes[name].uninstall for name in names or runtimes}, yes=yes, dry_run=dry_run)
+    installers = registry.installers(
+        registry.offline(home, settings, save_settings=partial(saving.save, home))
+    )
+    planners = {name: each.uninstall for name, each in installers.items() if name in names or not names}
+    carry_out(home, planners, yes=yes, dry_run=dry_run)

@@ -1,32 +1,37 @@
 """Claude Code: its hooks report turns, and its mailbox wakes it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model.events import Accepted, Event, Outcome, Refused, Replied, TurnStarted, Unconfirmed
-from oathkeeper.model.records import Controls, Conversation, Key, Route
+from oathkeeper.deliver.waker import Delivery, Presence
+from oathkeeper.model.events import Accepted, Event, Outcome, Refused, TurnStarted, Unconfirmed
+from oathkeeper.model.records import Conversation, Key, Route
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes import hooked
-from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
+from oathkeeper.runtimes.base import Answer, History, Host, RawEvent, Response, Runtime
 from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, Letter, Mailbox, mailbox_file, watch_request
 from oathkeeper.runtimes.hooked import Hooked, Payload
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.system import programs
-from oathkeeper.system.setup import Check, Plan
 
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
 """Permission modes, from the one that allows least."""
 
 
+def runtime(host: Host) -> Runtime:
+    claude = ClaudeCode(host)
+    history = History(transcript.replay, lambda: [sessions.folder() / "projects"])
+    setup = installing.Setup(host)
+    return Runtime(claude.name, claude, claude, setup, history, reports_busy=True, caller=claude.caller)
+
+
 class ClaudeCode(Hooked):
     name = installing.NAME
-    program = "claude"
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -79,12 +84,13 @@ class ClaudeCode(Hooked):
         listed = sessions.live(route)
         if listed is None or any(each.get("sessionId") == session for each in listed):
             return Refused("`claude agents --json` did not confirm that the conversation is closed")
-        command = _resume_command(session, hooked.lower(MODES, delivery, "mode", "default"), delivery.prompt)
-        done = self.resume(delivery, command, sessions.variables(route))
-        return Replied(_reply(done)) if isinstance(done, programs.Finished) else done
+        command = sessions.resume_command(
+            session, hooked.lower(MODES, delivery, "mode", "default"), delivery.prompt
+        )
+        return self.resume(delivery, command, sessions.variables(route), _reply)
 
     def receipt(self, delivery: Delivery) -> Outcome | None:
-        return Accepted() if hooked.has_arrived(delivery) else None
+        return Accepted() if hooked.has_arrived(delivery) else self.host.headless.receipt(delivery)
 
     def caller(self, metadata: Mapping[str, Any]) -> Key | None:
         # The variable is that of the server's start, and stale after /clear.
@@ -94,29 +100,11 @@ class ClaudeCode(Hooked):
         session = next(parents, None) or os.environ.get("CLAUDE_CODE_SESSION_ID")
         return self.key(str(session)) if session else None
 
-    def transcript_paths(self) -> list[Path]:
-        return [sessions.folder() / "projects"]
-
-    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
-        return transcript.replay(path, unreadable)
-
-    def install(self) -> Plan:
-        return installing.install(self.host.home)
-
-    def uninstall(self) -> Plan:
-        return installing.uninstall(self.host.home)
-
-    def check(self) -> list[Check]:
-        trial = _resume_command(hooked.NO_CONVERSATION, "default", "A test by oathkeeper doctor.")
-        may_resume = self.host.settings().when_closed == "resume"
-        return installing.check(self.host.home, trial if may_resume else None)
-
     def _is_wanted(self, delivery: Delivery) -> bool:
         """The person may have cancelled or paused while the wake lay in the mailbox."""
-        latest = self.host.store.get(Conversation, delivery.conversation.name)
-        controls = self.host.store.get(Controls, Controls.NAME)
+        latest = self.host.conversation(delivery.conversation.key)
         is_current = latest and latest.wake and latest.wake.id == delivery.wake.id
-        return bool(is_current) and not (controls and controls.paused)
+        return bool(is_current) and not self.host.is_paused()
 
     def _handover(self, letter: Letter, *, continues: bool = False) -> Callable[[bool], None]:
         def on_handover(acknowledged: bool) -> None:
@@ -136,13 +124,9 @@ def _continuing(prompt: str | None, notice: str | None) -> Response:
     return hooked.output(fields, notice)
 
 
-def _resume_command(session: str, mode: str, prompt: str) -> list[str]:
-    return ["claude", "-p", "--resume", session, "--permission-mode", mode, "--output-format", "json", prompt]
-
-
-def _reply(done: programs.Finished) -> str:
+def _reply(stdout: str) -> str:
     with suppress(*MISFIT):
-        printed = parse_json(done.stdout.encode())
+        printed = parse_json(stdout.encode())
         result = printed[-1] if isinstance(printed, list) else printed  # A list, with the `verbose` setting.
         return "" if result.get("is_error") else str(result["result"] or "")
     return ""

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.runtimes.base import Installer
 from oathkeeper.runtimes.claude_code import sessions
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, watch_request
+from oathkeeper.runtimes.hooked import NO_CONVERSATION, TRIAL
 from oathkeeper.runtimes.install import json5_text
 from oathkeeper.runtimes.install.hooks_file import (
     SERVER,
@@ -27,35 +29,41 @@ from oathkeeper.system.setup import Check, Plan, shell_command
 NAME = "claude-code"
 TESTED_VERSION = "2.1.358"
 HOOK_SECONDS = 30
+RESTART = "Restart any open Claude Code session, so that it can be woken while idle."
 
 
-def install(home: Home) -> Plan:
-    changes = _hooks(home).install()
-    steps = ["Restart any open Claude Code session, so that it can be woken while idle."] if changes else []
-    warnings = [check.finding for check in _switched_off(home)]
-    return Plan(changes + _server(home).install(), warnings, steps)
+class Setup(Installer):
+    program = "claude"
 
+    def install(self) -> Plan:
+        home = self.host.home
+        changes = _hooks(home).install()
+        steps = [RESTART] if changes else []
+        warnings = [check.finding for check in _switched_off(home)]
+        return Plan(changes + _server(home).install(), warnings, steps)
 
-def uninstall(home: Home) -> Plan:
-    return Plan(_hooks(home).uninstall() + _server(home).uninstall())
+    def uninstall(self) -> Plan:
+        return Plan(_hooks(self.host.home).uninstall() + _server(self.host.home).uninstall())
 
-
-def check(home: Home, trial_resume: list[str] | None) -> list[Check]:
-    """`trial_resume` is the command that resumes a session, for one that does not exist."""
-    hooks, tools = _hooks(home), _server(home)
-    if not (hooks.mentions_us() or tools.mentions_us()):
-        return []
-    program = programs.check_version("claude", TESTED_VERSION, {})
-    checks = [program, hooks.check("hooks", NAME, is_vital=True), *_switched_off(home)]
-    checks.append(tools.check("tools", NAME, is_vital=False))
-    if program.level != "error":
-        done = programs.run(sessions.LIST, {})
-        checks.append(programs.check_command("wake", sessions.LIST, done, sessions.parse(done) is not None))
-        if trial_resume:
-            done = programs.run(trial_resume, {})
-            is_understood = done.status == 0 or "No conversation found" in done.stderr
-            checks.append(programs.check_command("resume", trial_resume[:3], done, is_understood))
-    return checks
+    def check(self) -> list[Check]:
+        home = self.host.home
+        hooks, tools = _hooks(home), _server(home)
+        if not (hooks.mentions_us() or tools.mentions_us()):
+            return []
+        program = programs.check_version("claude", TESTED_VERSION, {})
+        checks = [program, hooks.check("hooks", NAME, is_vital=True), *_switched_off(home)]
+        checks.append(tools.check("tools", NAME, is_vital=False))
+        if program.level != "error":
+            done = programs.run(sessions.LIST, {})
+            checks.append(
+                programs.check_command("wake", sessions.LIST, done, sessions.parse(done) is not None)
+            )
+            if self.host.settings().when_closed == "resume":
+                trial = sessions.resume_command(NO_CONVERSATION, "default", TRIAL)
+                done = programs.run(trial, {})
+                is_understood = done.status == 0 or "No conversation found" in done.stderr
+                checks.append(programs.check_command("resume", trial[:3], done, is_understood))
+        return checks
 
 
 def _hooks(home: Home) -> SettingsFile:

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Deferred, Outcome, Refused
-from oathkeeper.runtimes.base import Delivery
 from oathkeeper.system.files import write_atomically
 from oathkeeper.system.home import Home
 

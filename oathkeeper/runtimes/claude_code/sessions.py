@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from oathkeeper.deliver.waker import Presence
 from oathkeeper.model.records import Conversation, Route
 from oathkeeper.model.text import parse_json
-from oathkeeper.runtimes.base import Presence
 from oathkeeper.runtimes.hooked import transcript_of
 from oathkeeper.system import programs
 
@@ -22,7 +22,7 @@ INHERITED = (
     "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
     "CLAUDE_EFFORT",
 )
-"""What the daemon may have from the session whose hook started it, beyond `SESSION_VARIABLES`."""
+"""What the daemon may have from the session whose hook started it, beyond the session variables."""
 
 Session = dict[str, Any]
 
@@ -41,6 +41,10 @@ def variables(route: Route) -> programs.Variables:
         # Naming even the usual folder makes it look for `.claude.json` and its sign-in elsewhere.
         chosen["CLAUDE_CONFIG_DIR"] = None if theirs == Path.home() / ".claude" else str(theirs)
     return chosen
+
+
+def resume_command(session: str, mode: str, prompt: str) -> list[str]:
+    return ["claude", "-p", "--resume", session, "--permission-mode", mode, "--output-format", "json", prompt]
 
 
 def parse(done: programs.Finished) -> list[Session] | None:
@@ -66,7 +70,8 @@ def presence(conversation: Conversation) -> Presence:
         return Presence.CLOSED
     if isinstance(pid, int):
         # A process that lives and is not listed may still have it open, and resuming would fork its history.
-        if not _is_alive(pid) or any(each.get("pid") == pid for each in listed or ()):
+        is_alive = programs.is_running(pid, (conversation.heard_at or datetime.now(UTC)).timestamp())
+        if not is_alive or any(each.get("pid") == pid for each in listed or ()):
             return Presence.CLOSED
     elif listed is not None:
         return Presence.CLOSED
@@ -85,10 +90,3 @@ def _is_in_turn(session: Session, conversation: Conversation) -> bool:
         if parse_json(record.read_bytes())["status"] == "shell":
             return False
     return bool(conversation.request) or all(each.fires_at for each in conversation.backing)
-
-
-def _is_alive(pid: int) -> bool:
-    with suppress(OSError, OverflowError):
-        os.kill(pid, 0)
-        return True
-    return False

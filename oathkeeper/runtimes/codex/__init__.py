@@ -1,35 +1,42 @@
 """Codex: its hooks report turns, and `codex queue` wakes it."""
 
+import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from oathkeeper.deliver.waker import Delivery, Presence
 from oathkeeper.model.errors import StoreUnavailable
-from oathkeeper.model.events import Accepted, Event, Opened, Outcome, Refused, Replied, Unconfirmed
+from oathkeeper.model.events import Accepted, Opened, Outcome, Refused, Unconfirmed
 from oathkeeper.model.records import Conversation, Key, Route
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes import hooked
-from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response
+from oathkeeper.runtimes.base import Answer, History, Host, RawEvent, Response, Runtime
 from oathkeeper.runtimes.codex import app_server, installing, threads, transcript
 from oathkeeper.runtimes.codex.departures import Departures
-from oathkeeper.runtimes.codex.threads import Turn
+from oathkeeper.runtimes.codex.threads import SANDBOXES, Turn
 from oathkeeper.runtimes.hooked import Hooked, Payload, transcript_of
 from oathkeeper.runtimes.transcripts.tail import MISFIT
 from oathkeeper.system import programs
-from oathkeeper.system.setup import Check, Plan
 
-SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
-"""From the one that allows least."""
 CLOSING_SECONDS = 30
 """A thread still holds its lock for a moment after its SessionEnd."""
 
 
+def runtime(host: Host) -> Runtime:
+    codex = Codex(host)
+    history = History(
+        transcript.replay, lambda: [threads.folder() / name for name in ("sessions", "archived_sessions")]
+    )
+    setup = installing.Setup(host)
+    return Runtime(codex.name, codex, codex, setup, history, reports_busy=True, caller=codex.caller)
+
+
 class Codex(Hooked):
     name = installing.NAME
-    program = "codex"
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
@@ -56,7 +63,7 @@ class Codex(Hooked):
             {"decision": "block", "reason": answer.prompt} if answer.prompt else {}, answer.notice
         )
 
-    def watch(self) -> None:
+    def poll(self) -> None:
         """No hook fires when a thread is reopened, until its first prompt."""
         while not self.host.stopping.wait(1):
             self._departures.look()
@@ -83,7 +90,7 @@ class Codex(Hooked):
         if turn == Turn.RUNNING:
             return Presence.BUSY
         is_stuck = turn == Turn.INTERRUPTED and not app_server.is_hosted(folder, thread)
-        return Presence.PASSIVE if is_stuck or not self.is_present() else Presence.IDLE
+        return Presence.PASSIVE if is_stuck or not shutil.which("codex") else Presence.IDLE
 
     def wake(self, delivery: Delivery) -> Outcome:
         route, thread = delivery.conversation.route, delivery.conversation.key.conversation_id
@@ -92,11 +99,10 @@ class Codex(Hooked):
             # Left to itself, a resumed thread keeps the sandbox of its latest turn.
             sandbox = hooked.lower(SANDBOXES, delivery, "sandbox", SANDBOXES[0])
             is_same = route.get("sandbox") in (sandbox, delivery.wake.route.get("sandbox"))
-            command = _resume_command(thread, None if is_same else sandbox, delivery.prompt)
-            resumed = self.resume(delivery, command, threads.variables(route))
-            return Replied(_reply(resumed)) if isinstance(resumed, programs.Finished) else resumed
+            command = threads.resume_command(thread, None if is_same else sandbox, delivery.prompt)
+            return self.resume(delivery, command, threads.variables(route), _reply)
         done = programs.run(
-            _queue_command(thread, delivery.prompt), threads.variables(route), delivery.timeout
+            threads.queue_command(thread, delivery.prompt), threads.variables(route), delivery.timeout
         )
         if done.status is None or done.status < 0:
             return Unconfirmed("`codex queue` did not finish")
@@ -106,6 +112,8 @@ class Codex(Hooked):
         """Two copies of a message would both run, so only a queue that we could read counts as empty."""
         if hooked.has_arrived(delivery):
             return Accepted()
+        if resuming := self.host.headless.receipt(delivery):
+            return resuming
         try:
             with app_server.private(threads.variables(delivery.conversation.route)) as codex:
                 is_queued = codex.queued(delivery.conversation.key.conversation_id, hooked.opening(delivery))
@@ -116,24 +124,6 @@ class Codex(Hooked):
     def caller(self, metadata: Mapping[str, Any]) -> Key | None:
         thread = metadata.get("threadId")
         return self.key(thread) if thread and isinstance(thread, str) else None
-
-    def transcript_paths(self) -> list[Path]:
-        return [threads.folder() / name for name in ("sessions", "archived_sessions")]
-
-    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
-        return transcript.replay(path, unreadable)
-
-    def install(self) -> Plan:
-        return installing.install(self.host.home)
-
-    def uninstall(self) -> Plan:
-        return installing.uninstall(self.host.home)
-
-    def check(self) -> list[Check]:
-        thread, prompt = hooked.NO_CONVERSATION, "A test by oathkeeper doctor."
-        may_resume = self.host.settings().when_closed == "resume"
-        trial_resume = _resume_command(thread, SANDBOXES[0], prompt) if may_resume else None
-        return installing.check(self.host.home, _queue_command(thread, prompt), trial_resume)
 
     def _queued(self, delivery: Delivery) -> Accepted:
         """Starts our message, and no other, if an interrupt has paused the queue."""
@@ -149,17 +139,8 @@ def _active_at(conversation: Conversation) -> float:
     return conversation.heard_at.timestamp() if conversation.heard_at else 0
 
 
-def _queue_command(thread: str, prompt: str) -> list[str]:
-    return ["codex", "queue", "--thread", thread, "--message", prompt]
-
-
-def _resume_command(thread: str, sandbox: str | None, prompt: str) -> list[str]:
-    limit = ["--sandbox", sandbox] if sandbox else []
-    return ["codex", "exec", *limit, "resume", "--json", "--skip-git-repo-check", thread, prompt]
-
-
-def _reply(done: programs.Finished) -> str:
-    for line in reversed(done.stdout.split("\n")):
+def _reply(stdout: str) -> str:
+    for line in reversed(stdout.split("\n")):
         with suppress(*MISFIT):
             if (item := parse_json(line.encode())["item"])["type"] == "agent_message":
                 return str(item["text"])

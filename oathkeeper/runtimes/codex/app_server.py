@@ -47,16 +47,8 @@ class Client:
 def private(variables: programs.Variables) -> Iterator[Client]:
     """A server of our own, which reads the same files as the person's and loads no thread."""
     with _failures():
-        process = subprocess.Popen(
-            ["codex", "app-server"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            cwd=Path.home(),
-            env=programs.environment(variables),
-            start_new_session=True,
-        )
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        process = programs.start(["codex", "app-server"], variables, str(Path.home()), bufsize=0, **streams)
     watchdog = threading.Timer(programs.QUESTION_SECONDS, programs.end, [process])
     watchdog.daemon = True
     watchdog.start()

@@ -3,7 +3,9 @@
 from functools import partial
 from pathlib import Path
 
+from oathkeeper.runtimes.base import Installer
 from oathkeeper.runtimes.codex import app_server, config_file, threads
+from oathkeeper.runtimes.hooked import NO_CONVERSATION, TRIAL
 from oathkeeper.runtimes.install.hooks_file import harmless_command, hook, hooks_file, is_ours, server
 from oathkeeper.runtimes.install.settings_file import SettingsFile
 from oathkeeper.system import programs
@@ -20,34 +22,42 @@ APPROVE = (
 )
 
 
-def install(home: Home) -> Plan:
-    changes = _hooks(home).install()
-    return Plan(changes + _server(home).install(), next_steps=[APPROVE] if changes else [])
+class Setup(Installer):
+    program = "codex"
 
+    def install(self) -> Plan:
+        changes = _hooks(self.host.home).install()
+        return Plan(changes + _server(self.host.home).install(), next_steps=[APPROVE] if changes else [])
 
-def uninstall(home: Home) -> Plan:
-    return Plan(_hooks(home).uninstall() + _server(home).uninstall())
+    def uninstall(self) -> Plan:
+        return Plan(_hooks(self.host.home).uninstall() + _server(self.host.home).uninstall())
 
-
-def check(home: Home, trial_queue: list[str], trial_resume: list[str] | None) -> list[Check]:
-    """The trials are the commands that wake a thread, for one that does not exist."""
-    hooks, tools = _hooks(home), _server(home)
-    if not (hooks.mentions_us() or tools.mentions_us()):
-        return []
-    program = programs.check_version("codex", TESTED_VERSION, {})
-    checks = [program, hooks.check("hooks", NAME, is_vital=True), tools.check("tools", NAME, is_vital=False)]
-    if program.level == "error":
+    def check(self) -> list[Check]:
+        hooks, tools = _hooks(self.host.home), _server(self.host.home)
+        if not (hooks.mentions_us() or tools.mentions_us()):
+            return []
+        program = programs.check_version("codex", TESTED_VERSION, {})
+        checks = [
+            program,
+            hooks.check("hooks", NAME, is_vital=True),
+            tools.check("tools", NAME, is_vital=False),
+        ]
+        if program.level == "error":
+            return checks
+        if checks[1].level == "ok":
+            checks.append(_check_trust())
+        trial_queue = threads.queue_command(NO_CONVERSATION, TRIAL)
+        done = programs.run(trial_queue, {})
+        is_understood = done.status == 0 or "no rollout found" in done.stderr
+        checks.append(programs.check_command("wake", trial_queue[:2], done, is_understood))
+        if self.host.settings().when_closed == "resume":
+            trial_resume = threads.resume_command(NO_CONVERSATION, threads.SANDBOXES[0], TRIAL)
+            # `--help` is read last, and makes sure that no turn starts.
+            done = programs.run([*trial_resume, "--help"], {})
+            checks.append(
+                programs.check_command("resume", ["codex", "exec", "resume"], done, done.status == 0)
+            )
         return checks
-    if checks[1].level == "ok":
-        checks.append(_check_trust())
-    done = programs.run(trial_queue, {})
-    is_understood = done.status == 0 or "no rollout found" in done.stderr
-    checks.append(programs.check_command("wake", trial_queue[:2], done, is_understood))
-    if trial_resume:
-        # `--help` is read last, and makes sure that no turn starts.
-        done = programs.run([*trial_resume, "--help"], {})
-        checks.append(programs.check_command("resume", ["codex", "exec", "resume"], done, done.status == 0))
-    return checks
 
 
 def _check_trust() -> Check:

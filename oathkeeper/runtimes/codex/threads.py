@@ -1,6 +1,5 @@
 """What Codex's files say of a thread: whether it is loaded, how its last turn stands, and what it called."""
 
-import fcntl
 import os
 import time
 from contextlib import suppress
@@ -13,9 +12,11 @@ from oathkeeper.model.records import Route
 from oathkeeper.runtimes.hooked import transcript_of
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.system import programs
+from oathkeeper.system import native, programs
 
 BUSY_LAPSE_SECONDS = 600
+SANDBOXES = ("read-only", "workspace-write", "danger-full-access")
+"""From the one that allows least."""
 
 
 class Turn(Enum):
@@ -37,6 +38,15 @@ def variables(route: Route) -> programs.Variables:
     return {} if folder(route) == folder() else {"CODEX_HOME": str(folder(route))}
 
 
+def queue_command(thread: str, prompt: str) -> list[str]:
+    return ["codex", "queue", "--thread", thread, "--message", prompt]
+
+
+def resume_command(thread: str, sandbox: str | None, prompt: str) -> list[str]:
+    limit = ["--sandbox", sandbox] if sandbox else []
+    return ["codex", "exec", *limit, "resume", "--json", "--skip-git-repo-check", thread, prompt]
+
+
 def is_loaded(route: Route, thread: str) -> bool | None:
     """Whether a process holds the thread's writer lock. None where there are no such locks to look at."""
     locks = folder(route) / "thread-writer-locks"
@@ -45,10 +55,8 @@ def is_loaded(route: Route, thread: str) -> bool | None:
             # Codex takes this first too, so it never finds our probe on a thread that it is opening.
             _lock_soon(coordination.fileno())
             with suppress(FileNotFoundError), (locks / f"{thread}.lock").open("rb") as writer:
-                fcntl.flock(writer, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                return not native.try_lock(writer.fileno(), shared=True)
             return False
-    except BlockingIOError:
-        return True
     except OSError:
         return None
 
@@ -90,7 +98,7 @@ def tool_calls(transcript: Path, ended_at: datetime) -> list[ToolCall]:
 
 def _lock_soon(descriptor: int) -> None:
     for _ in range(100):
-        with suppress(BlockingIOError):
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if native.try_lock(descriptor):
+            return
         time.sleep(0.01)
     raise TimeoutError

@@ -1,16 +1,15 @@
 """Any program: it sends events to `oathkeeper hook generic`, and is woken by a `continue` or a webhook."""
 
 import json
-from collections.abc import Callable, Iterator
 from datetime import datetime
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from oathkeeper.config import explain
+from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.events import Event, Outcome, Refused
 from oathkeeper.model.records import Conversation, Route
-from oathkeeper.runtimes.base import Answer, Delivery, Host, Presence, RawEvent, Response, Runtime
+from oathkeeper.runtimes.base import Answer, History, Host, Installer, Listener, RawEvent, Response, Runtime
 from oathkeeper.runtimes.generic import transcript
 from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
@@ -19,13 +18,17 @@ from oathkeeper.system.setup import Check, Plan, shell_command
 DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic"}
 
 
-class Generic(Runtime):
+def runtime(host: Host) -> Runtime:
+    history = History(transcript.replay)
+    return Runtime(Generic.name, Generic(host), Webhook(host), Setup(host), history, is_local=False)
+
+
+class Generic(Listener):
     name = "generic"
-    is_local = False
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host)
-        self._agents = Agents(host.store)
+        self.host = host
+        self._agents = Agents(host)
 
     def read(self, raw: RawEvent) -> list[Event]:
         try:
@@ -43,12 +46,17 @@ class Generic(Runtime):
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         return Response(json.dumps({"continue": answer.prompt} if answer.prompt else {}))
 
-    def watch(self) -> None:
+    def poll(self) -> None:
         if target := self.host.settings().webhook:
             # Loading httpx and its certificates would make the first wake a quarter of a second late.
             from oathkeeper.runtimes.generic import webhook
 
             webhook.client(target.url)
+
+
+class Webhook(Waker):
+    def __init__(self, host: Host) -> None:
+        self.host = host
 
     def can_wake(self) -> bool:
         return self.host.settings().webhook is not None
@@ -62,11 +70,10 @@ class Generic(Runtime):
         target = self.host.settings().webhook
         return webhook.post(target, delivery) if target else Refused("the webhook setting was removed")
 
-    def replay(self, path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
-        return transcript.replay(path, unreadable)
 
+class Setup(Installer):
     def install(self) -> Plan:
-        command = shell_command(self.host.home, "hook", self.name)
+        command = shell_command(self.host.home, "hook", Generic.name)
         return Plan(next_steps=[f"Have your program pipe each event to: {command}"])
 
     def check(self) -> list[Check]:
@@ -77,6 +84,6 @@ class Generic(Runtime):
 
         if reason := unreachable(webhook):
             return [
-                Check(self.name, "error", f"The webhook cannot be reached: {reason}.", "Start your agent.")
+                Check(Generic.name, "error", f"The webhook cannot be reached: {reason}.", "Start your agent.")
             ]
-        return [Check(self.name, "ok", "The webhook answers.")]
+        return [Check(Generic.name, "ok", "The webhook answers.")]

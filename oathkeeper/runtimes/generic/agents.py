@@ -2,18 +2,15 @@
 
 from functools import lru_cache
 
-from pydantic_core import to_json
-
-from oathkeeper.model.records import Conversation
+from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.generic.event import GenericEvent
-from oathkeeper.state import Store
 
 REMEMBERED = 4096
 
 
 class Agents:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, host: Host) -> None:
+        self._host = host
         self._heard = lru_cache(REMEMBERED)(lambda conversation_id: set[str]())
 
     def meant_by(self, event: GenericEvent) -> str:
@@ -21,12 +18,8 @@ class Agents:
         known = self._heard(event.conversation_id)
         # A search reads the whole store, so only the rare events that can end an oath are worth one.
         if not (event.agent_id or known) and (event.event == "reset" or event.wake_id):
-            found = self._store.all(Conversation, to_json(event.conversation_id).decode() + "]")
-            known.update(
-                agent
-                for runtime, agent, name in (each.key for each in found)
-                if (runtime, name) == ("generic", event.conversation_id)
-            )
+            keys = self._host.keys_of(event.conversation_id)
+            known.update(key.agent_id for key in keys if key.runtime == "generic")
         agent = event.agent_id or (next(iter(known)) if len(known) == 1 else "")
         known.add(agent)
         return agent

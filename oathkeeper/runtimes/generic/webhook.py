@@ -11,9 +11,9 @@ import standardwebhooks
 
 from oathkeeper.config import Webhook
 from oathkeeper.deliver.http import error_outcome, may_use_proxy, status_outcome
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Accepted, Outcome, Replied
 from oathkeeper.model.text import parse_json
-from oathkeeper.runtimes.base import Delivery
 
 MAX_REPLY_BYTES = 16 * 1024 * 1024
 WHO = "the webhook"

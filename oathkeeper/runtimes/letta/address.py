@@ -2,11 +2,16 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from oathkeeper.config import Settings, parse_settings, read_document
 from oathkeeper.model.errors import SettingsError
+
+if TYPE_CHECKING:
+    from oathkeeper.runtimes.letta.api import Api
 
 NOT_SET_UP = 'No Letta server is set; put its URL in LETTA_BASE_URL or in the setting "letta.baseUrl".'
 
@@ -38,6 +43,14 @@ def find_address(settings: Settings) -> Address | None:
     else:
         agents, conversations = (values.get(name, "").split() for name in ("AGENT_ID", "CONVERSATION_ID"))
     return Address(url, values.get("API_KEY"), tuple(agents), tuple(conversations))
+
+
+def connect(settings: Settings, timeout: float | None = None) -> "closing[Api]":
+    from oathkeeper.runtimes.letta.api import Api
+
+    if not (address := find_address(settings)):
+        raise SettingsError(NOT_SET_UP)
+    return closing(Api(address, timeout or settings.retry.timeout_seconds))
 
 
 def _variables(source: Mapping[str, object], place: object) -> dict[str, str]:

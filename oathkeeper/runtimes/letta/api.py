@@ -13,8 +13,9 @@ import httpx
 from httpx_sse import EventSource
 
 from oathkeeper.model.records import Key
+from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.letta.address import Address
-from oathkeeper.runtimes.letta.messages import Message, Shape, Time
+from oathkeeper.runtimes.letta.messages import Message, Time
 
 DEFAULT = "default"
 """Every agent has a conversation of this name. It is never listed, and its runs name no conversation."""

@@ -10,9 +10,10 @@ from pydantic import BaseModel
 
 from oathkeeper.detect.llm import TIMEOUT_SECONDS, ClassifierError
 from oathkeeper.model.records import Key
+from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.letta.address import Address
 from oathkeeper.runtimes.letta.api import DEFAULT, FAILURES, TURN_ENDINGS, Api, Chunk, describe
-from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, Shape, Time, Turn
+from oathkeeper.runtimes.letta.messages import ASSISTANT, Message, Time, Turn
 
 THROWAWAY = "oathkeeper classifier (temporary)"
 """The summary of every such conversation, by which the poller knows to leave it alone."""

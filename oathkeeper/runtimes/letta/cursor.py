@@ -6,8 +6,8 @@ from typing import ClassVar
 from pydantic import AwareDatetime
 
 from oathkeeper.model.records import Document, digest
+from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.address import Address
-from oathkeeper.state import Store
 
 
 class Cursor(Document):
@@ -29,10 +29,12 @@ class Cursor(Document):
         return self.feed
 
 
-def open_cursors(store: Store, address: Address, now: datetime) -> dict[str | None, Cursor]:
+def open_cursors(host: Host, address: Address, now: datetime) -> dict[str | None, Cursor]:
     """By agent, or under None for all agents. A new one is saved at once, even if the server is down."""
     cursors = {}
     for agent_id in address.agent_ids or [None]:
-        with store.edit(Cursor(feed=digest(address.url, agent_id), began_at=now, newest_at=now)) as cursor:
+        with host.edit_document(
+            Cursor(feed=digest(address.url, agent_id), began_at=now, newest_at=now)
+        ) as cursor:
             cursors[agent_id] = cursor
     return cursors

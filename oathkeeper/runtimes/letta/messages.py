@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator
 
 from oathkeeper.model.events import Event, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model.records import Key
+from oathkeeper.model.shapes import Shape
 
 USER, ASSISTANT, APPROVAL_REQUEST = "user_message", "assistant_message", "approval_request_message"
 SUBAGENT_TAG = "role:subagent"
@@ -21,12 +22,6 @@ Time = Annotated[datetime, AfterValidator(lambda time: time if time.tzinfo else 
 
 _REMINDER = re.compile(r"<system-reminder>.*?(?:</system-reminder>|\Z)", re.DOTALL)
 _AUTOMATIC = re.compile(r'<task-notification>|Scheduled task ".*" is firing\.')
-
-
-class Shape(BaseModel):
-    """The fields that matter here of something that Letta sends."""
-
-    model_config = ConfigDict(defer_build=True)
 
 
 class Part(Shape):

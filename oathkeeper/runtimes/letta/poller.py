@@ -8,7 +8,7 @@ import httpx
 
 from oathkeeper.model.errors import NewerFormat
 from oathkeeper.model.events import Event, TurnStarted
-from oathkeeper.model.records import Conversation, Key
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.api import DEFAULT, TURN_ENDINGS, Api, Run, describe
 from oathkeeper.runtimes.letta.classifier import THROWAWAY
@@ -27,7 +27,7 @@ def poll(host: Host, api: Api, cursors: dict[str | None, Cursor]) -> None:
         try:
             _read_feed(host, api, agent_id, cursor, now)
         finally:
-            with host.store.edit(cursor) as stored:
+            with host.edit_document(cursor) as stored:
                 stored.newest_at, stored.unfinished = cursor.newest_at, cursor.unfinished
                 stored.seen = {run: at for run, at in cursor.seen.items() if at >= cursor.newest_at - OVERLAP}
 
@@ -98,7 +98,7 @@ def _is_watched(host: Host, api: Api, key: Key) -> bool:
     chosen = api.address.conversation_ids
     if chosen and key.conversation_id not in chosen:
         return False
-    return host.store.get(Conversation, key._replace(runtime="letta-code").name) is None
+    return host.conversation(key._replace(runtime="letta-code")) is None
 
 
 def _locate(api: Api, run: Run) -> Key | None:

@@ -6,9 +6,9 @@ from itertools import islice
 import httpx
 
 from oathkeeper.deliver.http import error_outcome, status_outcome
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Accepted, Deferred, Outcome, Refused, Replied, Unanswered, Unconfirmed
 from oathkeeper.model.records import Key
-from oathkeeper.runtimes.base import Delivery
 from oathkeeper.runtimes.letta.api import DEFAULT, FAILURES, PAGE, TURN_ENDINGS, Api, Chunk, Run, describe
 from oathkeeper.runtimes.letta.messages import APPROVAL_REQUEST, USER, Message, Turn
 

@@ -10,9 +10,9 @@ from typing import Any
 from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 
+from oathkeeper.deliver.waker import Delivery, Presence
 from oathkeeper.model.events import Accepted, Deferred, Outcome, Refused, Replied, Unanswered, Unconfirmed
 from oathkeeper.model.records import Key
-from oathkeeper.runtimes.base import Delivery, Presence
 
 IDLE = "WAITING_ON_INPUT"
 LOOK_SECONDS = 10

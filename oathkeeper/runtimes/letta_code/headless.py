@@ -1,26 +1,21 @@
 """Waking a conversation with `letta -p`, which an open terminal has in its context from its next turn."""
 
-import fcntl
 import json
 import os
 import shutil
-import subprocess
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from oathkeeper.model.events import Deferred, Outcome, Refused, Replied, Unanswered, Undeliverable
+from oathkeeper.deliver.waker import Delivery
+from oathkeeper.model.events import Outcome, Refused, Replied, Unanswered, Undeliverable
 from oathkeeper.model.records import Key, Route
-from oathkeeper.model.text import one_line
-from oathkeeper.runtimes import SESSION_VARIABLES
-from oathkeeper.runtimes.base import Delivery
-from oathkeeper.runtimes.letta.messages import Shape
-from oathkeeper.system.files import private_folder, remove_abandoned
+from oathkeeper.model.shapes import Shape
+from oathkeeper.runtimes.base import Host
+from oathkeeper.system.programs import Finished
 
 MODES = ("strict", "standard", "acceptEdits", "unrestricted")
 """From the one that allows least."""
-STALE_SECONDS = 7 * 24 * 3600
 
 
 class Launch(Shape):
@@ -74,56 +69,19 @@ def own_environment(launch: Launch) -> dict[str, str]:
     return env | launch.backend
 
 
-def wake(delivery: Delivery, launch: Launch, env: Mapping[str, str], folder: Path) -> Outcome:
-    """The process outlives a daemon that stops. The mod inside it reports the turn's start and its end."""
+def wake(host: Host, delivery: Delivery, launch: Launch, env: Mapping[str, str]) -> Outcome:
+    """`env` is its whole environment. The mod inside the process reports the turn's start and its end."""
     program = _program(launch, env)
     if not program:
         return Undeliverable("the `letta` command was not found; put it on the daemon's PATH")
-    if not Path(launch.cwd).is_absolute() or not Path(launch.cwd).is_dir():
-        return Undeliverable(f"its directory, {launch.cwd}, is gone")
-    variables = {name: value for name, value in env.items() if name not in SESSION_VARIABLES}
+    command = [*program, *arguments(delivery.conversation.key, launch)]
     # A wake must not become the conversation that the person's next `letta` reopens.
-    variables |= {"OATHKEEPER_WAKE": delivery.wake.id, "LETTA_DISABLE_SESSION_PERSIST": "1"}
-    remove_abandoned(private_folder(folder).iterdir(), STALE_SECONDS)
-    path = folder / delivery.wake.id
-    path.touch(0o600)
-    with path.open("w+b") as output, tempfile.TemporaryFile() as errors, tempfile.TemporaryFile() as prompt:
-        # The process inherits this lock with its stdout, which is how `receipt` knows that it still runs.
-        fcntl.flock(output, fcntl.LOCK_EX)
-        prompt.write(delivery.prompt.encode())
-        prompt.seek(0)
-        try:
-            status = subprocess.call(
-                [*program, *arguments(delivery.conversation.key, launch)],
-                stdin=prompt,
-                stdout=output,
-                stderr=errors,
-                cwd=launch.cwd,
-                env=variables,
-                start_new_session=True,
-            )
-        except OSError as error:
-            return Refused(f"Letta Code could not be started ({error})")
-        finally:
-            result = _result(path)
-            path.unlink()
-        errors.seek(0)
-        complaint = one_line(errors.read()[-2000:].decode(errors="replace"), 250)
-    return result or Refused(f"Letta Code ended with status {status}: {complaint}")
+    variables = {**dict.fromkeys(os.environ), **env, "LETTA_DISABLE_SESSION_PERSIST": "1"}
+    return host.headless.run(delivery, command, variables, launch.cwd, _judge, stdin=delivery.prompt)
 
 
-def receipt(wake_id: str, folder: Path) -> Outcome | None:
-    path = folder / wake_id
-    try:
-        with path.open("rb") as output:
-            fcntl.flock(output, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except FileNotFoundError:
-        return None
-    except BlockingIOError:
-        return Deferred("the wake's process is still running")
-    result = _result(path)
-    path.unlink()
-    return result
+def _judge(done: Finished) -> Outcome:
+    return result(done.stdout) or Refused(f"Letta Code ended with status {done.status}: {done.complaint}")
 
 
 def _lists(launch: Launch) -> dict[str, list[str]]:
@@ -138,11 +96,11 @@ def _program(launch: Launch, env: Mapping[str, str]) -> list[str] | None:
     return [found] if found else None
 
 
-def _result(path: Path) -> Outcome | None:
+def result(stdout: str) -> Outcome | None:
     """Another mod may have printed lines before the result."""
-    output = "\n" + path.read_text("utf-8", "replace")
+    output = "\n" + stdout
     with suppress(ValueError, KeyError):
-        result = json.JSONDecoder().raw_decode(output, output.rindex("\n{") + 1)[0]
-        text = str(result["result"] or "")
-        return Unanswered(f"its turn failed: {text}") if result.get("is_error") else Replied(text)
+        last = json.JSONDecoder().raw_decode(output, output.rindex("\n{") + 1)[0]
+        text = str(last["result"] or "")
+        return Unanswered(f"its turn failed: {text}") if last.get("is_error") else Replied(text)
     return None

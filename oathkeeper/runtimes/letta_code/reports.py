@@ -9,11 +9,11 @@ from pydantic import Field, ValidationError
 
 from oathkeeper.model.events import Closed, Event, Opened, Reset, ToolCall, TurnEnded, TurnStarted, Working
 from oathkeeper.model.records import Backing, Key, Route
+from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.base import RawEvent
 from oathkeeper.runtimes.letta.messages import (
     USER,
     Message,
-    Shape,
     Time,
     Turn,
     is_automatic,

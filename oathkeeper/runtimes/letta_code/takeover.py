@@ -11,12 +11,13 @@ from pydantic import Field
 from oathkeeper.config import parse_settings, read_document
 from oathkeeper.model import lifecycle
 from oathkeeper.model.errors import SettingsError
-from oathkeeper.model.records import Conversation, Document, Key, Oath, Promise, Status, Trigger, digest
+from oathkeeper.model.records import Document, Key, Oath, Promise, Status, Trigger, digest
+from oathkeeper.model.shapes import Shape
 from oathkeeper.model.text import clip, one_line
 from oathkeeper.policy.oaths import CONTEXT_CHARACTERS
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.letta.address import find_address
-from oathkeeper.runtimes.letta.messages import Shape, Time
+from oathkeeper.runtimes.letta.messages import Time
 from oathkeeper.system.setup import Change, Plan
 
 LOCAL_SETTINGS = ("negativeFilter", "ngramFilter", "ngramThreshold")
@@ -32,7 +33,7 @@ class OldOath(Shape):
     context: str | None = None
     created_at: Time = Field(alias="createdAt")
     due_at: Time = Field(alias="dueAt")
-    score: float | None = Field(default=None, alias="ngramScore", allow_inf_nan=False)
+    score: float | None = Field(default=None, alias="ngramScore")
 
     @property
     def name(self) -> str:
@@ -55,7 +56,7 @@ def plan(host: Host, mods: Path) -> Plan:
     found = Plan()
     for name, take in (("oath-keeper.config.json", _settings), ("oath-keeper.state.json", _oaths)):
         if (path := mods / name).exists():
-            done = host.store.get(TakenOver, TakenOver().name) or TakenOver()
+            done = host.document(TakenOver())
             try:
                 take(host, path, done.names, found)
             except SettingsError as error:
@@ -143,12 +144,9 @@ def _store(host: Host, old: OldOath) -> None:
         context=clip(old.context or "", CONTEXT_CHARACTERS),
     )
     lifecycle.move(oath, Status.PENDING, now, "taken over from the Oath Keeper mod")
-    with host.store.edit(Conversation(key=key)) as conversation:
-        if all(each.id != oath.id for each in conversation.oaths):
-            conversation.oaths.append(oath)
-            conversation.next_at = min(conversation.next_at or now, now)
+    host.adopt(key, oath)
 
 
 def _remember(host: Host, names: list[str]) -> None:
-    with host.store.edit(TakenOver()) as taken:
+    with host.edit_document(TakenOver()) as taken:
         taken.names += names

@@ -1,22 +1,25 @@
 """OpenClaw: a plugin in the gateway reports what people saw, and a chat is woken through the gateway."""
 
-import shutil
 from typing import Any
 
 from oathkeeper.deliver.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
+from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.events import Deferred, Event, Outcome, Refused, TurnEnded
 from oathkeeper.model.records import Conversation, Route
-from oathkeeper.runtimes.base import Delivery, Host, Presence, RawEvent, Runtime
+from oathkeeper.runtimes.base import Host, Listener, RawEvent, Runtime
 from oathkeeper.runtimes.openclaw import installing, reports, waking
-from oathkeeper.system.setup import Check, Plan
 
 
-class OpenClaw(Runtime):
+def runtime(host: Host) -> Runtime:
+    openclaw = OpenClaw(host)
+    return Runtime(openclaw.name, openclaw, openclaw, installing.Setup(host), reports_busy=True)
+
+
+class OpenClaw(Listener, Waker):
     name = reports.RUNTIME
-    reports_busy = True
 
     def __init__(self, host: Host) -> None:
-        super().__init__(host)
+        self.host = host
         self._attended: set[str] = set()
 
     def read(self, raw: RawEvent) -> list[Event]:
@@ -56,18 +59,6 @@ class OpenClaw(Runtime):
 
     def receipt(self, delivery: Delivery) -> Outcome | None:
         return waking.receipt(self.host, delivery)
-
-    def is_present(self) -> bool:
-        return bool(shutil.which("openclaw"))
-
-    def install(self) -> Plan:
-        return installing.install(self.host)
-
-    def uninstall(self) -> Plan:
-        return installing.uninstall(self.host)
-
-    def check(self) -> list[Check]:
-        return installing.check(self.host)
 
     def _gateway(self, route: Route) -> Bridge | None:
         return self.host.bridges.find(self.name, lambda each: each.info["gateway"] == route.get("gateway"))

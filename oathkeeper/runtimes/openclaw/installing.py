@@ -10,9 +10,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from oathkeeper import __version__
-from oathkeeper.runtimes.base import Host
+from oathkeeper.runtimes.base import Host, Installer
 from oathkeeper.runtimes.install import json5_text
 from oathkeeper.runtimes.install.json5_text import get
+from oathkeeper.runtimes.install.scripts import bridge_script, is_current
 from oathkeeper.runtimes.install.settings_file import SettingsFile
 from oathkeeper.runtimes.openclaw import waking
 from oathkeeper.runtimes.openclaw.reports import RUNTIME, Address
@@ -22,7 +23,6 @@ from oathkeeper.system.setup import (
     Change,
     Check,
     Plan,
-    bridge_script,
     is_own_file,
     remove_own_file,
     write_own_file,
@@ -36,41 +36,43 @@ FILES = ("index.js", "package.json", "openclaw.plugin.json")
 RESTART = "Restart the gateway: `openclaw gateway restart`."
 
 
-def install(host: Host) -> Plan:
-    settings = _settings_file(host)
-    changes = _plugin_files(host) + settings.install()
-    warnings = [f"{each.finding} {each.fix}" for each in _obstacles(settings)]
-    return Plan(changes, warnings, [RESTART] if changes else [])
+class Setup(Installer):
+    program = "openclaw"
 
+    def install(self) -> Plan:
+        settings = _settings_file(self.host)
+        changes = [change for file in _plugin_files(self.host) for change in write_own_file(*file)]
+        changes += settings.install()
+        warnings = [f"{each.finding} {each.fix}" for each in _obstacles(settings)]
+        return Plan(changes, warnings, [RESTART] if changes else [])
 
-def uninstall(host: Host) -> Plan:
-    settings = _settings_file(host)
-    changes = settings.uninstall() if settings.mentions_us() else []
-    removals = [change for name in FILES for change in remove_own_file(_plugin_folder() / name)]
+    def uninstall(self) -> Plan:
+        settings = _settings_file(self.host)
+        changes = settings.uninstall() if settings.mentions_us() else []
+        removals = [change for name in FILES for change in remove_own_file(_plugin_folder() / name)]
 
-    def remove_plugin() -> None:
-        for removal in removals:
-            removal.apply()
-        with suppress(OSError):
-            _plugin_folder().rmdir()
+        def remove_plugin() -> None:
+            for removal in removals:
+                removal.apply()
+            with suppress(OSError):
+                _plugin_folder().rmdir()
 
-    changes += [Change(f"remove the plugin in {_plugin_folder()}", remove_plugin)] if removals else []
-    return Plan(changes, next_steps=[RESTART] if changes else [])
+        changes += [Change(f"remove the plugin in {_plugin_folder()}", remove_plugin)] if removals else []
+        return Plan(changes, next_steps=[RESTART] if changes else [])
 
-
-def check(host: Host) -> list[Check]:
-    settings = _settings_file(host)
-    if not (is_own_file(_plugin_folder() / FILES[0]) or settings.mentions_us()):
-        return []
-    if _plugin_files(host):
-        finding = f"{_plugin_folder()} is incomplete, or for another version or another home."
-        checks = [Check("plugin", "error", finding, f"Run `oathkeeper install {RUNTIME}`. {RESTART}")]
-    else:
-        checks = [Check("plugin", "ok", f"{_plugin_folder()} is up to date.")]
-    checks.append(settings.check("plugin", RUNTIME, is_vital=True))
-    checks += _obstacles(settings) if checks[-1].level == "ok" else []
-    checks.append(programs.check_version("openclaw", TESTED, {}))
-    return checks if checks[-1].level == "error" else [*checks, _try_a_wake()]
+    def check(self) -> list[Check]:
+        settings = _settings_file(self.host)
+        if not (is_own_file(_plugin_folder() / FILES[0]) or settings.mentions_us()):
+            return []
+        if not all(is_current(path, text) for path, text, _ in _plugin_files(self.host)):
+            finding = f"{_plugin_folder()} is incomplete, or for another version or another home."
+            checks = [Check("plugin", "error", finding, f"Run `oathkeeper install {RUNTIME}`. {RESTART}")]
+        else:
+            checks = [Check("plugin", "ok", f"{_plugin_folder()} is up to date.")]
+        checks.append(settings.check("plugin", RUNTIME, is_vital=True))
+        checks += _obstacles(settings) if checks[-1].level == "ok" else []
+        checks.append(programs.check_version("openclaw", TESTED, {}))
+        return checks if checks[-1].level == "error" else [*checks, _try_a_wake()]
 
 
 def _try_a_wake() -> Check:
@@ -118,7 +120,8 @@ def _plugin_folder() -> Path:
     return _state_folder() / "extensions" / PLUGIN
 
 
-def _plugin_files(host: Host) -> list[Change]:
+def _plugin_files(host: Host) -> list[tuple[Path, str, str]]:
+    """Each with its text and its purpose."""
     tools = host.tools()
     about = {
         "name": PLUGIN,
@@ -136,11 +139,7 @@ def _plugin_files(host: Host) -> list[Change]:
     script += "\n" + files(PACKAGE).joinpath("plugin.mjs").read_text("utf-8")
     texts = [script, json.dumps(package, indent=2) + "\n", json.dumps(manifest, indent=2) + "\n"]
     purposes = ["the plugin that reports turns", "its package file", "its manifest"]
-    return [
-        change
-        for name, text, purpose in zip(FILES, texts, purposes, strict=True)
-        for change in write_own_file(_plugin_folder() / name, text, purpose)
-    ]
+    return list(zip([_plugin_folder() / name for name in FILES], texts, purposes, strict=True))
 
 
 def _settings_file(host: Host) -> SettingsFile:

@@ -3,11 +3,12 @@
 import re
 from typing import Any, Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, Field
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
 from oathkeeper.model.records import Backing, Key, Route
+from oathkeeper.model.shapes import Shape
 from oathkeeper.model.text import clip
 from oathkeeper.runtimes.base import RawEvent
 
@@ -18,11 +19,7 @@ _REMINDER_NOTE = re.compile(r"\s*Note: I did not schedule a reminder in this tur
 _SILENCE = ("NO_REPLY", "HEARTBEAT_OK")
 
 
-class Shape(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True, defer_build=True)
-
-
-class Chat(Shape):
+class Chat(Shape, alias_generator=to_camel):
     channel: str
     account_id: str | None = None
     to: str | None = None
@@ -30,7 +27,7 @@ class Chat(Shape):
     thread_id: str | None = None
 
 
-class Address(Shape):
+class Address(Shape, alias_generator=to_camel):
     """A route: the chat that saw the promise, and what the person who asked was allowed."""
 
     gateway: str = ""
@@ -41,21 +38,21 @@ class Address(Shape):
     tools: list[str] | None = None
 
 
-class Call(Shape):
+class Call(Shape, alias_generator=to_camel):
     id: str = ""
     name: str
     arguments: dict[str, Any] = Field(default_factory=dict)
     succeeded: bool = True
 
 
-class Task(Shape):
+class Task(Shape, alias_generator=to_camel):
     id: str
     description: str = ""
     fires_at: AwareDatetime | None = None
     recurring: bool = False
 
 
-class Report(Shape):
+class Report(Shape, alias_generator=to_camel):
     event: Literal["started", "working", "ended", "reset"]
     agent_id: str
     conversation_id: str = Field(min_length=1)

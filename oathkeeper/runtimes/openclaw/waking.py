@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import (
     Accepted,
     Deferred,
@@ -24,7 +25,7 @@ from oathkeeper.model.events import (
     Undeliverable,
 )
 from oathkeeper.model.text import one_line
-from oathkeeper.runtimes.base import Delivery, Host
+from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.install.json5_text import get
 from oathkeeper.runtimes.openclaw.reports import Address, spoken
 from oathkeeper.system import programs

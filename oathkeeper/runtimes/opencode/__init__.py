@@ -1,22 +1,30 @@
 """OpenCode: a plugin reports its turns and wakes an open session; `opencode run` wakes a closed one."""
 
 import json
-import shutil
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 
 from oathkeeper.deliver.bridges import Bridge, BridgeError, NotAcknowledged, NotClaimed
+from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.events import Accepted, Deferred, Event, Outcome, Refused, Unconfirmed, Undeliverable
 from oathkeeper.model.records import Conversation, Key, Route
-from oathkeeper.runtimes.base import Answer, Delivery, Presence, RawEvent, Response, Runtime
+from oathkeeper.runtimes.base import Answer, Host, Listener, RawEvent, Response, Runtime
 from oathkeeper.runtimes.opencode import headless, installing, reports
-from oathkeeper.system.setup import Check, Plan
 
 
-class OpenCode(Runtime):
+def runtime(host: Host) -> Runtime:
+    opencode = OpenCode(host)
+    return Runtime(
+        opencode.name, opencode, opencode, installing.Setup(host), reports_busy=True, tell=opencode.tell
+    )
+
+
+class OpenCode(Listener, Waker):
     name = reports.RUNTIME
-    reports_busy = True
+
+    def __init__(self, host: Host) -> None:
+        self.host = host
 
     def read(self, raw: RawEvent) -> list[Event]:
         return reports.read(raw)
@@ -65,23 +73,11 @@ class OpenCode(Runtime):
 
     def receipt(self, delivery: Delivery) -> Outcome | None:
         """An open OpenCode needs none: it reports a wake's prompt as any other, and sends an id once."""
-        return headless.receipt(self.host, delivery)
+        return self.host.headless.receipt(delivery)
 
     def tell(self, key: Key, line: str) -> None:
         if server := self._server(key, {}):
             self.host.bridges.notify(server, "toast", {"line": line})
-
-    def is_present(self) -> bool:
-        return bool(shutil.which("opencode"))
-
-    def install(self) -> Plan:
-        return installing.install(self.host)
-
-    def uninstall(self) -> Plan:
-        return installing.uninstall(self.host)
-
-    def check(self) -> list[Check]:
-        return installing.check(self.host)
 
     def _server(self, key: Key, route: Route) -> Bridge | None:
         """The server behind the screen that has the session: no other's turns would show on it."""

@@ -1,24 +1,21 @@
 """Waking a closed session with `opencode run`."""
 
-import fcntl
 import json
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import (
-    Deferred,
     Outcome,
     Refused,
     Replied,
     Unanswered,
-    Unconfirmed,
     Undeliverable,
 )
-from oathkeeper.runtimes.base import Delivery, Host
+from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.opencode.reports import Launch
 from oathkeeper.system import programs
-from oathkeeper.system.files import private_folder, write_atomically
 
 
 def arguments(session_id: str, launch: Launch) -> list[str]:
@@ -29,44 +26,18 @@ def arguments(session_id: str, launch: Launch) -> list[str]:
 
 
 def wake(host: Host, delivery: Delivery, launch: Launch) -> Outcome:
-    """The process outlives a daemon that stops. The plugin inside it reports the turn's start and its end."""
+    """The plugin inside the process reports the turn's start and its end."""
     is_command = Path(launch.program).name.lstrip(".").startswith("opencode")
     program = (is_command and shutil.which(launch.program)) or shutil.which("opencode")
     if not program:
         return Undeliverable("the `opencode` command was not found; put it on the daemon's PATH")
-    if not Path(launch.directory).is_absolute() or not Path(launch.directory).is_dir():
-        return Undeliverable(f"its directory, {launch.directory}, is gone")
     if launch.inline_settings:
         return Undeliverable("it ran with OPENCODE_CONFIG_CONTENT, whose limits a headless run would lack")
     command = [program, *arguments(delivery.conversation.key.conversation_id, launch)]
     # OpenCode trusts PWD over its working directory, and hangs if that is not the session's.
     variables = launch.variables | {"PWD": launch.directory, "OPENCODE_CONFIG_CONTENT": None}
-    variables["OATHKEEPER_WAKE"] = delivery.wake.id
     # On standard input, because an argument reaches the model wrapped in quotes.
-    path = _prompt_file(host, delivery)
-    write_atomically(path, delivery.prompt.encode())
-    with path.open("rb") as prompt:
-        # The process inherits this lock, which is how `receipt` knows that it still runs.
-        fcntl.flock(prompt, fcntl.LOCK_EX)
-        done = programs.attend(
-            command, variables, launch.directory, lambda: not host.stopping.is_set(), prompt
-        )
-    if done.status is None:
-        return Unconfirmed("the daemon stopped while the wake ran")
-    path.unlink()
-    return outcome(done)
-
-
-def receipt(host: Host, delivery: Delivery) -> Outcome | None:
-    """A wake that began has been reported by the plugin. This is for one that is still starting."""
-    path = _prompt_file(host, delivery)
-    try:
-        with suppress(FileNotFoundError), path.open("rb") as prompt:
-            fcntl.flock(prompt, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            path.unlink()
-    except BlockingIOError:
-        return Deferred("the wake's process is still running")
-    return None
+    return host.headless.run(delivery, command, variables, launch.directory, outcome, stdin=delivery.prompt)
 
 
 def outcome(done: programs.Finished) -> Outcome:
@@ -87,7 +58,3 @@ def outcome(done: programs.Finished) -> Outcome:
     if began:
         return Unanswered("its turn ended on an error, or on a permission that nobody was there to give")
     return Refused(f"`opencode run` failed: {done.complaint}")
-
-
-def _prompt_file(host: Host, delivery: Delivery) -> Path:
-    return private_folder(host.home.state_dir / "opencode-wakes") / delivery.conversation.name

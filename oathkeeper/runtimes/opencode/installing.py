@@ -3,16 +3,15 @@
 import os
 from pathlib import Path
 
-from oathkeeper.runtimes.base import Host
+from oathkeeper.runtimes.base import Host, Installer
 from oathkeeper.runtimes.install import json5_text
+from oathkeeper.runtimes.install.scripts import bridge_script, is_current
 from oathkeeper.runtimes.install.settings_file import SettingsFile
 from oathkeeper.runtimes.opencode.reports import RUNTIME
 from oathkeeper.system import programs
 from oathkeeper.system.setup import (
-    Change,
     Check,
     Plan,
-    bridge_script,
     is_own_file,
     remove_own_file,
     write_own_file,
@@ -25,46 +24,51 @@ RESTART = "Restart each open OpenCode."
 FLAGS = ("--session", "--agent", "--model", "--variant", "--format")
 
 
-def install(host: Host) -> Plan:
-    changes = _scripts(host) + _listing(host).install()
-    return Plan(changes, next_steps=[RESTART] if changes else [])
+class Setup(Installer):
+    program = "opencode"
 
+    def install(self) -> Plan:
+        changes = [change for script in _scripts(self.host) for change in write_own_file(*script)]
+        changes += _listing(self.host).install()
+        return Plan(changes, next_steps=[RESTART] if changes else [])
 
-def uninstall(host: Host) -> Plan:
-    changes = [change for each in _listings(host) if each.mentions_us() for change in each.uninstall()]
-    changes += remove_own_file(_folder() / SERVER) + remove_own_file(_folder() / SCREEN)
-    return Plan(changes, next_steps=[RESTART] if changes else [])
+    def uninstall(self) -> Plan:
+        changes = [
+            change for each in _listings(self.host) if each.mentions_us() for change in each.uninstall()
+        ]
+        changes += remove_own_file(_folder() / SERVER) + remove_own_file(_folder() / SCREEN)
+        return Plan(changes, next_steps=[RESTART] if changes else [])
 
-
-def check(host: Host) -> list[Check]:
-    if not any(is_own_file(_folder() / name) for name in (SERVER, SCREEN)):
-        return []
-    if _scripts(host):
-        finding = f"The plugins in {_folder()} are missing, or for another version or another home."
-        checks = [Check("plugin", "error", finding, f"Run `oathkeeper install {RUNTIME}`. {RESTART}")]
-    else:
-        checks = [Check("plugin", "ok", f"{_folder() / SERVER} is up to date.")]
-    checks.append(_listing(host).check("plugin", RUNTIME, is_vital=True))
-    if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
-        checks.append(Check("plugin", "error", "Plugins are turned off.", "Unset OPENCODE_PURE."))
-    checks.append(programs.check_version("opencode", TESTED, {}))
-    if checks[-1].level != "error" and host.settings().when_closed == "resume":
-        done = programs.run(["opencode", "run", "--help"], {})
-        is_understood = all(flag in done.stdout + done.stderr for flag in FLAGS)
-        checks.append(programs.check_command("wake", ["opencode", "run", *FLAGS], done, is_understood))
-    return checks
+    def check(self) -> list[Check]:
+        if not any(is_own_file(_folder() / name) for name in (SERVER, SCREEN)):
+            return []
+        if not all(is_current(path, text) for path, text, _ in _scripts(self.host)):
+            finding = f"The plugins in {_folder()} are missing, or for another version or another home."
+            checks = [Check("plugin", "error", finding, f"Run `oathkeeper install {RUNTIME}`. {RESTART}")]
+        else:
+            checks = [Check("plugin", "ok", f"{_folder() / SERVER} is up to date.")]
+        checks.append(_listing(self.host).check("plugin", RUNTIME, is_vital=True))
+        if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+            checks.append(Check("plugin", "error", "Plugins are turned off.", "Unset OPENCODE_PURE."))
+        checks.append(programs.check_version("opencode", TESTED, {}))
+        if checks[-1].level != "error" and self.host.settings().when_closed == "resume":
+            done = programs.run(["opencode", "run", "--help"], {})
+            is_understood = all(flag in done.stdout + done.stderr for flag in FLAGS)
+            checks.append(programs.check_command("wake", ["opencode", "run", *FLAGS], done, is_understood))
+        return checks
 
 
 def _folder() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "opencode"
 
 
-def _scripts(host: Host) -> list[Change]:
+def _scripts(host: Host) -> list[tuple[Path, str, str]]:
+    """Each with its text and its purpose."""
     server = bridge_script(host.home, RUNTIME, PACKAGE, "server.mjs", host.tools())
     screen = bridge_script(host.home, RUNTIME, PACKAGE, "screen.mjs", [])
     return [
-        *write_own_file(_folder() / SERVER, server, "the plugin that reports turns"),
-        *write_own_file(_folder() / SCREEN, screen, "the plugin that says which session is open"),
+        (_folder() / SERVER, server, "the plugin that reports turns"),
+        (_folder() / SCREEN, screen, "the plugin that says which session is open"),
     ]
 
 

@@ -3,22 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted, Working
 from oathkeeper.model.records import PROMPT_MARKER, Key, Route
+from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.base import RawEvent
 
 RUNTIME = "opencode"
 READ_ONLY_AGENT = "plan"
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
-
-
-class Launch(_Shape):
+class Launch(Shape, alias_generator=to_camel, populate_by_name=True):
     """A route: how the session was running."""
 
     directory: str = ""
@@ -32,7 +29,7 @@ class Launch(_Shape):
     variant: str | None = None
 
 
-class Part(_Shape):
+class Part(Shape):
     type: str
     text: str = ""
     synthetic: bool = False

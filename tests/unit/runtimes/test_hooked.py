@@ -12,10 +12,10 @@ import pytest
 
 from oathkeeper.config import parse_settings
 from oathkeeper.daemon.inbox import Inbox
-from oathkeeper.keeper.loop import Keeper
+from oathkeeper.deliver.waker import Delivery, Presence
+from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.events import Accepted, Unconfirmed
 from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
-from oathkeeper.runtimes.base import Delivery, Presence
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, mailbox_file
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.system.home import Home
@@ -40,7 +40,7 @@ class Chat:
         self.transcript = Path.home() / TRANSCRIPTS[name]
         self.ahead, self.variables, self.turns = timedelta(), {}, 0
         self.configure()
-        self.keeper = Keeper(
+        self.keeper = Loop(
             self.home,
             lambda: self.settings,
             Problems(self.home.state_dir),
@@ -79,7 +79,7 @@ class Chat:
         self.keeper.courier(self.key).visit()
 
     def presence(self):
-        return self.runtime.presence(self.stored, {})
+        return self.runtime.waker.presence(self.stored, {})
 
     def write(self, *rows):
         self.transcript.parent.mkdir(parents=True, exist_ok=True)
@@ -89,7 +89,7 @@ class Chat:
 
     def program(self, script):
         """Each call's arguments go to `calls`."""
-        path = Path(os.environ["PATH"]) / self.runtime.program
+        path = Path(os.environ["PATH"]) / self.runtime.installer.program
         path.parent.mkdir(exist_ok=True)
         path.write_text(f'#!/bin/sh\necho "$*" >> "$HOME/calls"\n{script}\n')
         path.chmod(0o755)
@@ -100,7 +100,7 @@ class Chat:
 
     @property
     def stored(self):
-        return self.keeper.store.get(Conversation, self.key.name)
+        return self.keeper.ledger.store.get(Conversation, self.key.name)
 
     @property
     def oath(self):
@@ -176,7 +176,7 @@ def test_only_the_main_agents_finished_turn_makes_an_oath(chat, event, fields):
 @pytest.mark.parametrize("session", ["--dangerously-skip-permissions", "../x", "", None])
 def test_a_session_id_that_could_pass_for_an_option_or_a_path_is_refused(chat, session):
     assert chat.stop(PROMISE, session_id=session) == {}
-    assert not list(chat.keeper.store.all(Conversation))
+    assert not list(chat.keeper.ledger.store.all(Conversation))
 
 
 @both
@@ -229,9 +229,11 @@ def test_a_listed_wake_id_is_no_receipt_and_the_prompt_is(chat):
     chat.write({"tool_result": f"{wake.id} sent"})
 
     # Codex's queue cannot be read here, and might hold it.
-    assert isinstance(chat.runtime.receipt(delivery), Unconfirmed if chat.name == "codex" else type(None))
+    assert isinstance(
+        chat.runtime.waker.receipt(delivery), Unconfirmed if chat.name == "codex" else type(None)
+    )
     chat.write({"content": delivery.prompt})
-    assert chat.runtime.receipt(delivery) == Accepted()
+    assert chat.runtime.waker.receipt(delivery) == Accepted()
 
 
 def test_a_transcript_is_read_backwards_across_blocks_and_past_damage(tmp_path):
@@ -380,7 +382,7 @@ def test_a_wake_is_taken_back_if_the_person_gets_there_first(chat, ringing, chan
     if change == "prompt":
         chat.hook("UserPromptSubmit", prompt="Where is Oslo?")
     else:
-        chat.keeper.set_paused(True)
+        chat.keeper.ledger.set_paused(True)
 
     assert collect(chat).status == 0
     ringing.join()

@@ -26,7 +26,7 @@ both = pytest.mark.parametrize("name", HOOKS)
 
 def adapter(name, folder="it's a home", **chosen):
     place = Path.home() / folder
-    return registry.offline(Home(place, place), parse_settings(chosen, "test"))[name]
+    return registry.offline(Home(place, place), parse_settings(chosen, "test"))[name].installer
 
 
 def carry_out(plan):

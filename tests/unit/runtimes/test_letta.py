@@ -67,7 +67,7 @@ def test_install_saves_the_address_without_the_key_and_uninstall_removes_it(monk
         monkeypatch.setenv(f"LETTA_{name}", value)
 
     def adapter():
-        return registry.offline(home, save_settings=partial(saving.save, home))["letta"]
+        return registry.offline(home, save_settings=partial(saving.save, home))["letta"].installer
 
     for change in adapter().install().changes:
         change.apply()

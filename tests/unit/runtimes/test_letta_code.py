@@ -1,4 +1,3 @@
-import fcntl
 import json
 from datetime import UTC, datetime
 from functools import partial
@@ -9,7 +8,7 @@ import pytest
 from oathkeeper.config import load_settings, saving
 from oathkeeper.ledger.ledger import Ledger
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.events import Deferred, Replied, TurnEnded
+from oathkeeper.model.events import Replied, TurnEnded
 from oathkeeper.model.records import Key
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.base import RawEvent
@@ -21,7 +20,10 @@ MILLISECONDS = int(NOW.timestamp() * 1000)
 
 
 def adapter(name="letta-code"):
-    return registry.offline(Home.find(), save_settings=partial(saving.save, Home.find()))[name]
+    home = Home.find()
+    return registry.offline(home, save_settings=partial(saving.save, home), adopt=Ledger(home).adopt)[
+        name
+    ].installer
 
 
 def carry_out(plan):
@@ -203,15 +205,10 @@ class TestAHeadlessWake:
         assert "LETTA_API_KEY" not in headless.own_environment(elsewhere)
         assert headless.own_environment(headless.Launch())["LETTA_API_KEY"] == "key"
 
-    def test_its_receipt_waits_for_its_process_and_then_has_its_reply(self, tmp_path):
-        assert headless.receipt("w1", tmp_path) is None
+    def test_its_reply_is_found_after_what_other_mods_printed(self):
+        printed = "a mod's line\n" + json.dumps({"result": "Green.", "usage": {"a": 1}}, indent=2)
 
-        with open(tmp_path / "w1", "w") as output:
-            fcntl.flock(output, fcntl.LOCK_EX)
-            assert isinstance(headless.receipt("w1", tmp_path), Deferred)
-            output.write("a mod's line\n" + json.dumps({"result": "Green.", "usage": {"a": 1}}, indent=2))
-
-        assert headless.receipt("w1", tmp_path) == Replied("Green.")
+        assert (headless.result(printed), headless.result("a mod's line")) == (Replied("Green."), None)
 
 
 def message(kind, at=NOW, **fields):

@@ -20,7 +20,7 @@ def _home_with_a_space(monkeypatch, tmp_path):
 
 
 def adapter(name):
-    return registry.offline(Home.find())[name]
+    return registry.offline(Home.find())[name].installer
 
 
 def carry_out(plan):
