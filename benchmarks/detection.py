@@ -50,7 +50,8 @@ def read(paths: list[Path]) -> list[Row]:
 
 
 def ours(row: Row) -> bool:
-    return bool(detect(row["text"], now=NOW, settings=SETTINGS, user_text=row.get("user") or "").promises)
+    asked, working = row.get("user") or "", row.get("working", False)
+    return bool(detect(row["text"], now=NOW, settings=SETTINGS, user_text=asked, working=working).promises)
 
 
 def baseline(row: Row) -> bool:

@@ -9,6 +9,7 @@ from oathkeeper import __version__
 from oathkeeper.config import Settings, load_settings
 from oathkeeper.detect import llm
 from oathkeeper.keeper.judge import find_classifier, require_classifier
+from oathkeeper.lang.language import languages
 from oathkeeper.ledger import tools
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.records import Promise, Trigger
@@ -48,6 +49,9 @@ def _settings(settings: Settings) -> Iterator[Check]:
         yield Check("settings", "warning", f'"{key}" means nothing.', f'Did you mean "{nearest}"?')
     if settings.detects:
         yield Check("settings", "ok", "Valid, and detection is on.")
+        read = ", ".join(sorted(language.name for language in languages().values()))
+        others = "go to the language model" if settings.llm_confirm else 'are not read without "llmConfirm"'
+        yield Check("languages", "ok", f"{read}. Others {others}.")
     else:
         yield Check("settings", "error", "Nothing is detected.", "oathkeeper config set ngramFilter true")
 

@@ -12,6 +12,7 @@ from oathkeeper.detect.ngram import Candidate, candidates
 from oathkeeper.detect.promises import clause_text, group, promise, tidy
 from oathkeeper.detect.prose import spans
 from oathkeeper.detect.rules import rules_of
+from oathkeeper.lang.language import languages_of
 from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Promise
 
 __all__ = ["Detection", "detect"]
@@ -23,6 +24,7 @@ _MOST_CLAUSES = 20
 _MOST_PROMISES = 5
 _MOST_REJECTED = 3
 _MODERATE = 2
+_LONGEST_UNREAD = 400
 
 _log = logging.getLogger(__name__)
 
@@ -30,19 +32,28 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Detection:
     promises: list[Promise]
-    """In the order said. Each score is above the threshold, unless `ngramFilter` is off."""
+    """In the order said. Each score is above the threshold, unless it is for a language model to judge."""
     rejected: list[Promise]
     """The few clauses that had a real promise signal and did not pass."""
     score: float
     """The message's best."""
+    unread: bool = False
+    """The message is in a language that has no pack."""
 
 
-def detect(text: str, *, now: datetime, settings: Settings, user_text: str = "") -> Detection:
-    """The promises in an agent's message. `now` is aware, and in the user's zone."""
+def detect(
+    text: str, *, now: datetime, settings: Settings, user_text: str = "", working: bool = False
+) -> Detection:
+    """The promises in an agent's message. `now` is aware, and in the user's zone.
+
+    `working` says that background work of the agent's own is running. A bare "Two to go" is then a wait.
+    """
     text = text.lstrip(" \t\r\n\ufeff")
     if not settings.detects or text.startswith(PROMPT_MARKER):
         return Detection([], [], 0)
-    message = Message.of(_bounded(text.removeprefix(REPLY_MARKER)), user_text[:_LONGEST_REQUEST], now)
+    message = Message.of(
+        _bounded(text.removeprefix(REPLY_MARKER)), user_text[:_LONGEST_REQUEST], now, working
+    )
     found, passed = [], []
     for candidate in candidates(message, settings.phrases):
         if not (settings.negative_filter and _is_filtered(candidate)):
@@ -50,14 +61,18 @@ def detect(text: str, *, now: datetime, settings: Settings, user_text: str = "")
             passed += [candidate] if candidate.score > settings.ngram_threshold else []
         if len(passed) == _ENOUGH_CLAUSES:
             break
-    if not passed and not settings.ngram_filter:
-        passed = _best(found, 1) or _last_sentence(message, settings.negative_filter)
+    unread = not languages_of(message.folded) and any(map(str.isalpha, message.text))
+    if not passed and unread and settings.llm_confirm:
+        passed = _ending(message, settings.negative_filter, _LONGEST_UNREAD)
+    elif not passed and not settings.ngram_filter:
+        passed = _best(found, 1) or _ending(message, settings.negative_filter, 0)
     said = {candidate.clause.sentence_start for candidate in passed}
     near = [each for each in found if each.clause.sentence_start not in said and _was_near(each)]
     return Detection(
         promises=_promises(passed),
         rejected=[promise([candidate]) for candidate in _best(near, _MOST_REJECTED)],
         score=max((candidate.score for candidate in found), default=0),
+        unread=unread,
     )
 
 
@@ -89,14 +104,16 @@ def _best(found: list[Candidate], most: int) -> list[Candidate]:
     return sorted(ranked[:most], key=lambda candidate: candidate.clause.cue_start)
 
 
-def _last_sentence(message: Message, filtered: bool) -> list[Candidate]:
-    """What a language model is given to judge when the message has no cue at all."""
+def _ending(message: Message, filtered: bool, room: int) -> list[Candidate]:
+    """What a language model judges when there is no cue: the last sentence, and as many more as have room."""
     if filtered and negative.is_short(message.text):
         return []
-    for start, end in reversed(list(spans(message.text, 0, len(message.text)))):
+    sentences = list(spans(message.text, 0, len(message.text)))
+    for start, end in reversed(sentences):
         sentence = tidy(message.text[start:end])
         if any(map(str.isalnum, sentence)) and not (filtered and negative.is_code(sentence)):
-            return [Candidate(Clause(message, start, end, rules_of(sentence)[0], start, end), "will")]
+            first = next(each for each, _ in sentences if each == start or end - each <= room)
+            return [Candidate(Clause(message, first, end, rules_of(message.folded)[0], first, end), "will")]
     return []
 
 

@@ -23,11 +23,14 @@ class Message:
     """The same text for patterns to search: in lower case, with its identifiers blanked."""
     request: str
     now: datetime
+    working: bool = False
+    """Background work of the agent's own is running."""
 
     @classmethod
-    def of(cls, text: str, request: str, now: datetime) -> "Message":
+    def of(cls, text: str, request: str, now: datetime, working: bool) -> "Message":
         text = outline(text)
-        return cls(text, _IDENTIFIER.sub(lambda code: "x" * len(code[0]), fold(text)), request, now)
+        folded = _IDENTIFIER.sub(lambda code: "x" * len(code[0]), fold(text))
+        return cls(text, folded, request, now, working)
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class Clause:
     @property
     def time(self) -> str:
         return self.clause if self.due_at else ""
+
+    @property
+    def working(self) -> str:
+        return self.clause if self.message.working else ""
 
     @cached_property
     def clause(self) -> str:

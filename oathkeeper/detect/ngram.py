@@ -35,6 +35,7 @@ def candidates(
         (key, (language, cue))
         for language in languages
         for cue, keys in language.cues_for(message.folded).items()
+        if message.working or not cue.only_while_working
         for key in keys
     ]
     # Every line has the empty key, and a person's phrase may be on any line.

@@ -25,6 +25,7 @@ class Cue:
     kind: str
     weight: float
     pattern: Pattern
+    only_while_working: bool
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,14 @@ class Rules:
         words, edge = table()["words"] | pack["words"], r"\b" if language.spaces else ""
         self.patterns = {name: Pattern(source, words) for name, source in pack["patterns"].items()}
         self.cues = [
-            Cue(cue["name"], cue["kind"], cue["weight"], Pattern(cue["find"], words, edge)) for cue in cues
+            Cue(
+                cue["name"],
+                cue["kind"],
+                cue["weight"],
+                Pattern(cue["find"], words, edge),
+                "only_while_working" in cue,
+            )
+            for cue in cues
         ]
         self.signals = [
             Signal(

@@ -46,8 +46,12 @@ def command(home: Home, words: tuple[str, ...], as_json: bool, jsonl: bool) -> N
     if as_json:
         print_json(_view(found))
         return
+    if found.unread:
+        warn(
+            'This language is not read. Add "phrases", or set "llmConfirm" to have a language model read it.'
+        )
     for promise in found.promises:
-        _show("Promise", promise, "green")
+        _show("Promise" if promise.score else "For the language model", promise, "green")
     if not found.promises:
         say(f"No promise: the best score is {found.score:g}; it must be above {settings.ngram_threshold:g}.")
     for promise in found.rejected:
@@ -121,7 +125,7 @@ def _view(found: "Detection") -> dict[str, Any]:
         "score": found.score,
         "promises": [view(promise) for promise in found.promises],
         "rejected": [view(promise) for promise in found.rejected],
-    }
+    } | ({"unread": True} if found.unread else {})
 
 
 def _show(title: str, promise: "Promise", colour: str) -> None:

@@ -232,10 +232,26 @@ def test_with_both_stages_off_nothing_is_found():
 
 def test_with_only_the_model_on_every_message_past_the_filter_is_a_candidate():
     settings = {"ngramFilter": False, "llmConfirm": True, "classifierModel": "any"}
-    assert only("Je te tiens au courant demain.", **settings).score == 0
+    assert only("The kettle is on.", **settings).score == 0
     assert only("I'll try my luck there.", **settings).score == 1
     assert not run("Done.", **settings).promises
     assert not run("```\nx = 1\n```\nf(a[0]); g({b});", **settings).promises
+
+
+def test_a_language_with_no_pack_is_said_to_be_unread_and_goes_to_the_model_if_there_is_one():
+    text = "Ik laat het je over een uur weten. Fijne dag nog!"
+    assert run(text) == Detection([], [], 0, unread=True)
+    settings = {"llmConfirm": True, "classifierModel": "any"}
+    candidate = only(text, **settings)
+    assert (candidate.text, candidate.score) == (text, 0)
+    assert run("The kettle is on the table.", **settings) == Detection([], [], 0)
+
+
+def test_a_bare_progress_line_is_a_wait_only_while_the_agents_work_runs():
+    text, settings = "Parser reviewed. 3 to go.", parse_settings({}, "settings")
+    [promise] = detect(text, now=NOW, settings=settings, working=True).promises
+    assert (promise.text, promise.trigger) == ("3 to go.", "event")
+    assert run(text) == Detection([], [], 0)
 
 
 def test_our_own_prompt_is_never_scanned_but_the_reply_is():
@@ -247,9 +263,9 @@ def test_our_own_prompt_is_never_scanned_but_the_reply_is():
     ("phrase", "text"),
     [
         ("ik laat het weten", "Prima, Ik laat het weten."),
-        ("je m’en occupe", "Oui, je m'en occupe."),
-        ("後で連絡します", "確認して後で連絡します。"),
-        ("я сообщу", "Хорошо, Я СООБЩУ результат."),
+        ("t’ho dic", "Sí, després t'ho dic."),
+        ("また今度ね", "じゃあまた今度ね。"),
+        ("θα σου πω", "Εντάξει, ΘΑ ΣΟΥ ΠΩ αύριο."),
         ("c++ (later", "Doing the c++ (later on)."),
     ],
 )

@@ -39,6 +39,13 @@ def test_it_shows_the_promise_and_its_signals_and_stores_nothing():
     assert not Path(os.environ["OATHKEEPER_HOME"]).exists()
 
 
+def test_it_says_that_a_language_is_not_read():
+    dutch = "Ik laat het je over een uur weten."
+    assert "This language is not read" in run(dutch).stderr
+    assert not run(PROMISE).stderr
+    assert [answer.get("unread") for answer in answers({"text": dutch}, {"text": PROMISE})[0]] == [True, None]
+
+
 def test_it_says_why_a_near_miss_is_no_promise():
     output = run("Once you approve, I'll get back to you.").stdout
     assert output.startswith("No promise") and "waits for the person" in output
