@@ -30,6 +30,8 @@ def assign_roles(transcripts: list[Transcript], me: str | None, *, insist: bool)
     # Omi calls its user by the account's name in one conversation and "User" in the next.
     if not named or all(each.format == "omi" for each in transcripts):
         user = named + [each for each in labelled if names.is_self(each.label) and each not in named]
+    if insist and not user and _is_a_voice_note(open_question, labelled):
+        user = labelled
     if insist and labelled and not user and not all(each.marks_user for each in open_question):
         why = f'"{one_line(me, 80)}" does not speak here' if me else "it does not say which speaker you are"
         raise _unclear(why, labelled)
@@ -39,6 +41,9 @@ def assign_roles(transcripts: list[Transcript], me: str | None, *, insist: bool)
     def role(speaker: Speaker) -> Owner:
         if speaker in user:
             return Owner.USER
+        # "Ines Duarte (phone)" may be the user again, and "Ines Duarte's guest" may not.
+        if me and " " in me.strip() and not speaker.id and names.words(me) < names.words(speaker.label):
+            return speaker.role
         # An unidentified voice may be the user's too, unless the user is one of the numbered voices.
         distinct = speaker.name or speaker.id or names.is_contact(speaker.label)
         return (
@@ -51,6 +56,13 @@ def assign_roles(transcripts: list[Transcript], me: str | None, *, insist: bool)
     for transcript in open_question:
         _swap(transcript, roles)
     return user
+
+
+def _is_a_voice_note(transcripts: list[Transcript], labelled: list[Speaker]) -> bool:
+    """True if it has a single voice, which the recorder could not name."""
+    if len(labelled) != 1 or any(each.marks_user for each in transcripts):
+        return False
+    return not (labelled[0].name or labelled[0].id or names.is_contact(labelled[0].label))
 
 
 def _everyone(transcript: Transcript) -> list[Speaker]:

@@ -12,12 +12,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from oathkeeper.commitments import names, readers
+from oathkeeper.commitments import caveats, names, readers
 from oathkeeper.commitments.capture import Captured, capture
+from oathkeeper.commitments.dating import start_of
 from oathkeeper.commitments.identity import assign_roles
-from oathkeeper.commitments.query import DEFAULT_WINDOW, LONGEST_WINDOW
 from oathkeeper.commitments.readers import omi
-from oathkeeper.commitments.readers.headings import date_in_file_name
+from oathkeeper.commitments.readers.stamps import Conventions, Order
 from oathkeeper.commitments.records import Commitment, Owner, Shelf, Source, is_open
 from oathkeeper.commitments.transcript import BadTranscript, Line, Transcript
 from oathkeeper.commitments.wording import plain, shorten
@@ -77,18 +77,20 @@ class Importer:
         *,
         me: str | None = None,
         started_at: datetime | None = None,
+        date_order: Order | None = None,
         progress: Callable[[float], None] = lambda share: None,
     ) -> None:
         """`progress` is told which share of the current file is behind."""
         self._store, self._settings, self._now = store, settings, now
         self._me = me or settings.me
-        self._started_at = started_at and self._aware(started_at)
+        self._started_at = started_at
+        self._conventions = Conventions(settings.zone, date_order)
         self._progress = progress
 
     def take_file(self, path: Path) -> Imported:
         """Raises `BadTranscript`, and has then stored nothing."""
         try:
-            return self.take(readers.read_path(path), path)
+            return self.take(readers.read_path(path, self._conventions), path)
         except BadTranscript as error:
             raise error.within(plain(str(path))) from None
 
@@ -98,7 +100,11 @@ class Importer:
         )
         # A webhook has nobody to ask, so there an unclear owner stays unknown.
         user = assign_roles(transcripts, self._me, insist=path is not None)
-        if self._me and user and names.fold(user[0].label) != names.fold(self._me):
+        if (
+            user
+            and names.fold(user[0].label) != names.fold(self._me or "")
+            and (self._me or not names.is_self(user[0].label))
+        ):
             result.notes.append(f"You are taken to be {user[0].label}.")
         total, done = sum(len(each.lines) for each in transcripts), 0
 
@@ -110,99 +116,76 @@ class Importer:
         found = []
         for transcript in transcripts:
             source = self._source(transcript, path, result.notes)
-            result.notes += _lost_citations(transcript)
             found.append((source, capture(transcript, source.id, source.started_at, self._settings, advance)))
-        commitments = [commitment for _, captured in found for commitment, _ in captured]
+        everything = [each for _, captured in found for each in captured]
         result.new = _save(self._store, found)
         result.yours, result.others, result.unknown_owner = (
-            sum(each["owner"] is owner for each in commitments)
+            sum(each["owner"] is owner for each, _ in everything)
             for owner in (Owner.USER, Owner.OTHER, Owner.UNKNOWN)
         )
-        result.notes = list(dict.fromkeys(result.notes + self._out_of_sight(commitments)))
+        result.notes = list(dict.fromkeys(result.notes + caveats.of(transcripts, everything, self._now)))
         return result
 
     def _source(self, transcript: Transcript, path: Path | None, notes: list[str]) -> Source:
         file = path and plain(str(path.resolve()))
-        fingerprint = "" if transcript.id else _fingerprint(transcript, transcript.lines)
+        fingerprint = "" if transcript.id else _fingerprint(transcript.started_at, transcript.lines)
         stored = self._store.get(Source, Source.name_of(transcript.id or fingerprint))
         if not stored and not transcript.id and file:
-            stored = self._before_it_grew(transcript, file)
+            stored = self._imported_before(transcript, file)
         title = transcript.title or (stored.title if stored else path.stem if path else "Conversation")
+        start = start_of(transcript, path, self._started_at, stored, self._conventions, self._now)
+        notes += filter(None, [start.note])
         return Source(
             id=stored.id if stored else transcript.id or fingerprint,
             format=transcript.format,
             title=shorten(plain(title), 400),
-            started_at=self._start(transcript, path, stored, notes),
+            started_at=start.at,
+            start_assumed=start.assumed,
             file=stored.file if stored and stored.file and os.path.exists(stored.file) else file,
             line_count=len(transcript.lines),
             fingerprint=fingerprint,
         )
 
-    def _before_it_grew(self, transcript: Transcript, file: str) -> Source | None:
-        for name, count, fingerprint in self._by_file[file]:
-            if _fingerprint(transcript, transcript.lines[:count]) == fingerprint:
-                return self._store.get(Source, name)
-        return None
+    def _imported_before(self, transcript: Transcript, file: str) -> Source | None:
+        """A chat is exported again under a new name, and then begins as it did before."""
+        began = transcript.started_at if transcript.exact else None
+        began = began and began.replace(tzinfo=began.tzinfo or self._settings.zone)
+        alike = [*self._earlier[file], *self._earlier[began]] if began else self._earlier[file]
+        found = next((each for each in alike if _is_same(each, transcript)), None)
+        return found and self._store.get(Source, found.name)
 
     @cached_property
-    def _by_file(self) -> dict[str | None, list[tuple[str, int, str]]]:
-        found = defaultdict(list)
+    def _earlier(self) -> dict[str | datetime | None, list[Source]]:
+        """Those that are known by their words, under their file and under their start."""
+        found: dict[str | datetime | None, list[Source]] = defaultdict(list)
         for source in self._store.all(Source):
             if source.fingerprint:
-                found[source.file].append((source.name, source.line_count, source.fingerprint))
+                found[source.file].append(source)
+                found[source.started_at].append(source)
         return found
 
-    def _start(
-        self, transcript: Transcript, path: Path | None, stored: Source | None, notes: list[str]
-    ) -> datetime:
-        own = transcript.started_at and self._aware(transcript.started_at)
-        if own and transcript.exact:
-            if self._started_at:
-                notes.append("It records its own times, so --started-at is not used.")
-            return own
-        # A start that was once given or assumed stays, or importing again would move every due time.
-        if known := self._started_at or (own and (stored.started_at if stored else own)):
-            return known
-        if stored:
-            assumed, why = stored.started_at, "as at its first import"
-        elif path and (named := date_in_file_name(path.name)):
-            assumed, why = self._aware(named), "from the file's name"
-        elif path:
-            assumed, why = (
-                datetime.fromtimestamp(int(path.stat().st_mtime)).astimezone(),
-                "when the file was last changed",
-            )
-        else:
-            assumed, why = self._now, "when it arrived"
-        shown = f"{assumed.astimezone(self._settings.zone):%Y-%m-%d %H:%M %Z}"
-        notes.append(f"It has no date, so {shown} is assumed ({why}); --started-at sets another.")
-        return assumed
 
-    def _aware(self, time: datetime) -> datetime:
-        return time if time.tzinfo else time.replace(tzinfo=self._settings.zone)
-
-    def _out_of_sight(self, commitments: list[Commitment]) -> list[str]:
-        ages = [self._now - each["created_at"] for each in commitments if each["owner"] is Owner.USER]
-        notes = []
-        if old := sum(DEFAULT_WINDOW < age <= LONGEST_WINDOW for age in ages):
-            notes.append(f"Over 30 days old, and listed only with --since: {old:,} of yours.")
-        if any(each["owner"] is Owner.UNKNOWN for each in commitments):
-            notes.append("Those with an unclear owner are listed only by `oathkeeper show FILE`.")
-        if older := sum(age > LONGEST_WINDOW for age in ages):
-            notes.append(f"Over 90 days old, and listed only by `oathkeeper show FILE`: {older:,} of yours.")
-        return notes
+def _is_same(source: Source, transcript: Transcript) -> bool:
+    """True if the transcript is that conversation, or has grown from it."""
+    opening = transcript.lines[: source.line_count]
+    if source.fingerprint in (_fingerprint(start, opening) for start in (transcript.started_at, None)):
+        return True
+    if source.start_assumed is not None:
+        return False
+    # The first release may have found other speakers or another date in it, but it cited the same words.
+    said = {
+        each.number: line.text for line in transcript.lines for each in (line, *dict(line.parts).values())
+    }
+    cited = [
+        each["quotes"][-1] for each in map(source.evidence_for, source.evidence) if each and each["quotes"]
+    ]
+    return 2 * sum(each["text"] in plain(said.get(each.get("line"), "")) for each in cited) >= len(cited)
 
 
-def _lost_citations(transcript: Transcript) -> list[str]:
-    ids = {line.id for line in transcript.lines}
-    lost = any(not ids.issuperset(item.cited_ids) for item in transcript.items or ())
-    return ["An action item cites a segment that is not there, so it may lack its person and excerpt."] * lost
-
-
-def _fingerprint(transcript: Transcript, lines: list[Line]) -> str:
+def _fingerprint(started_at: datetime | None, lines: list[Line]) -> str:
     """The same for the same words, however the file was saved."""
     said = "\n".join(f"{line.speaker.label}:{line.text}" for line in lines)
-    bare = "".join(f"{transcript.started_at}{said}".casefold().replace("’", "'").split())
+    bare = "".join(f"{started_at}{said}".casefold().replace("’", "'").split())
     return hashlib.sha256(bare.encode(errors="replace")).hexdigest()[:12]
 
 
@@ -214,7 +197,7 @@ def _save(store: Store, found: list[tuple[Source, list[Captured]]]) -> int:
         if not captured:
             continue
         with store.edit(source) as stored:
-            for field in ("title", "started_at", "file", "line_count", "fingerprint"):
+            for field in ("title", "started_at", "start_assumed", "file", "line_count", "fingerprint"):
                 setattr(stored, field, getattr(source, field))
             for commitment, evidence in captured:
                 if commitment["owner"] is not Owner.UNKNOWN or commitment["id"] not in stored.evidence:

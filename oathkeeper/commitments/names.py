@@ -14,7 +14,7 @@ _LABEL = re.compile(rf"{any_of('voice')} ?(?:\d+| [a-z])")
 _NOBODY = re.compile(rf"{any_of('nobody')}(?: \d+)?|")
 _SELF = re.compile(any_of("myself"))
 _ADDRESS = re.compile(
-    rf"@|://|\bwww\.|(?:\d[\W_]{{0,2}}){{7}}|\b{any_of('at_sign')} \w+ {any_of('dot')} \w", re.I
+    rf"\S@|@ ?\S*\.|://|\bwww\.|(?:\d[\W_]{{0,2}}){{7}}|\b{any_of('at_sign')} \w+ {any_of('dot')} \w", re.I
 )
 _PRONOUNS = re.compile(rf"\s*\({any_of('pronoun')}\s*/[^()]*\)", re.I)
 
@@ -30,9 +30,9 @@ def words(name: str) -> set[str]:
 
 
 def tidy(name: str) -> str:
-    """A speaker's name as it is shown. One that is all in one case says nothing about its spelling."""
+    """A speaker's name as it is shown. One that is all in one case gets capitals, unless it is a handle."""
     name = _PRONOUNS.sub("", one_line(name, 80))
-    if not is_name(name):
+    if not is_name(name) or re.search(r"[\d@]", name):
         return name
     return name.title() if name.islower() or (name.isupper() and len(name) > 2) else name
 

@@ -97,6 +97,8 @@ class Source(Document):
     format: str
     title: str
     started_at: AwareDatetime
+    start_assumed: bool | None = None
+    """None in the first release's documents."""
     file: str | None = None
     """None if it came by webhook."""
     line_count: int = 0

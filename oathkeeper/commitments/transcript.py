@@ -1,7 +1,7 @@
 """A conversation as the readers hand it over. None of this is stored."""
 
 from dataclasses import dataclass, field
-from datetime import datetime, tzinfo
+from datetime import datetime, time, tzinfo
 
 from oathkeeper.commitments import names
 from oathkeeper.commitments.records import Certainty, Owner
@@ -57,7 +57,7 @@ class Line:
     parts: list[tuple[int, "Line"]] = field(default_factory=list)
     """The lines that were joined onto it, each with the place in `text` where it begins."""
     to: str | None = None
-    """The id of the person whom a chat message begins by mentioning."""
+    """The id or the name of the person whom a chat message was sent to, or begins by mentioning."""
 
     def __post_init__(self) -> None:
         self.text = with_plain_spaces(self.text)
@@ -87,6 +87,15 @@ class Transcript:
     """Naive if the file gives no offset."""
     exact: bool = False
     """`started_at` is a recorded time and not a heading, so nothing overrides it."""
+    title_date: datetime | None = None
+    """A date in its title, which need not be the day on which it took place."""
+    unclear_date: str | None = None
+    """A date in its heading that can be read in two ways."""
+    time_of_day: time | None = None
+    """When its first line was said, if it shows the clock but not the date."""
+    encoding_guessed: bool = False
+    is_chat: bool = False
+    """It was typed, so an answer may come long after its question."""
     roster: list[Speaker] = field(default_factory=list)
     """Who was there, whether or not they spoke."""
     addressed: list[Speaker] = field(default_factory=list)

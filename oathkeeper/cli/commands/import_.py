@@ -13,6 +13,7 @@ from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.commitments import Imported
+    from oathkeeper.commitments.readers.stamps import Order
 
 
 QUIET_SECONDS = 1
@@ -62,15 +63,25 @@ class _Progress:
 @click.option(
     "--started-at", metavar="TIME", callback=_time, help="When it began, if the file does not record that."
 )
+@click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"]),
+    help="How to read a date such as 03/04/26, if the file does not settle that.",
+)
 @json_option
 @click.pass_obj
 def command(
-    home: Home, paths: tuple[Path, ...], me: str | None, started_at: datetime | None, as_json: bool
+    home: Home,
+    paths: tuple[Path, ...],
+    me: str | None,
+    started_at: datetime | None,
+    date_order: "Order | None",
+    as_json: bool,
 ) -> None:
     """Find people's commitments in transcripts, given as files or folders.
 
-    Reads Omi conversations, Zoom and Teams WebVTT, SRT, Otter and Google Meet text, WhisperX, Slack exports
-    and "Name: text" logs. Only the lines that hold a commitment are kept.
+    Reads transcripts, captions and chats from Zoom, Teams, Google Meet, Otter, WhatsApp, Slack, Omi and
+    WhisperX, and "Name: text" logs. Only the lines that hold a commitment are kept.
     """
     from oathkeeper.commitments.importing import Importer, files_in
     from oathkeeper.commitments.transcript import BadTranscript
@@ -81,7 +92,13 @@ def command(
         raise click.ClickException("There are no files to import there; name a transcript or its folder.")
     progress = _Progress(len(files))
     importer = Importer(
-        ledger.store, ledger.settings, ledger.clock(), me=me, started_at=started_at, progress=progress.show
+        ledger.store,
+        ledger.settings,
+        ledger.clock(),
+        me=me,
+        started_at=started_at,
+        date_order=date_order,
+        progress=progress.show,
     )
     reports: list[dict[str, object]] = []
     for progress.file, file in enumerate(files, 1):

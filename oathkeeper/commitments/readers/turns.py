@@ -1,86 +1,52 @@
-"""What the text formats share: speaker prefixes, clocks, and turns that were split over several lines."""
+"""What the text formats share: when each line was said, and turns that were split over several lines."""
 
 import re
-from collections import Counter
-from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
 from itertools import groupby
 
-from oathkeeper.commitments import names
-from oathkeeper.commitments.transcript import Line, Speaker
+from oathkeeper.commitments.readers.stamps import Conventions, Stamp, moments, seconds, time_of_day
+from oathkeeper.commitments.transcript import Line, Speaker, Transcript
 from oathkeeper.commitments.vocabulary import any_of
 
-CLOCK = r"\d{1,3}:\d{1,2}(?::\d{1,2})?(?:[.,]\d{1,9})?"
-NOBODY = Speaker()
+ENDED = re.compile(r"[.!?。！？][\"'”’)\]]*$")
 
 _SECONDS_A_WORD = 0.4
 _PAUSE_SECONDS = 5
 _INTERJECTION_WORDS = 4
 _LONGEST_TURN = 4000
+_HOUR, _DAY = 3600, 86400
 
-_PREFIX = re.compile(
-    r"(?:\[(?P<boxed>[^\]]{1,80})\]|(?P<bare>[^:：\[\]]{1,80}?))\s?(?::(?!//|(?<=\d:)\d)|：)\s*(?P<said>.*)"
-)
-_REMARK = re.compile(r"\s*[(\[][^()\[\]]*[)\]]")
-_AFFILIATION = re.compile(r"\s*\|.*")
-_PARTICLE = re.compile(any_of("particle"), re.I)
-# Words that put a colon in a sentence, and in a heading.
-_OF_A_SENTENCE = re.compile(
-    r"\b(?:the|this|that|these|is|are|was|it|its|we|our|and|but|for|with|of|on|at|in|if|ok|okay|yes|ill|im|"
-    r"heres|here|there|what|also|first|second|third|next|finally|one|two|three|things?)\b|^(?:i|to) "
-)
-_OF_A_HEADING = re.compile(
-    r"\b(?:notes?|question|answer|example|update|reminder|plan|steps?|todo|action|summary|agenda|status|"
-    r"title|subject|topic|date|time|duration|location|attendees|participants|speakers|keywords|source|"
-    r"meeting|transcript|transcription|recording|minutes|sync|standup|call|review|report|export|exported|"
-    r"generated|created|project|deadline|link|re|ps|fyi|warning|error|kind|language)\b"
-)
-_ENDED = re.compile(r"[.!?。！？][\"'”’)\]]*$")
-_DANGLING = re.compile(
-    r"(?:\b(?:on|by|at|in|to|for|with|before|until|of|the|a|an|and|or|my|your|our|next|I['’]ll|I will)|,)$",
-    re.I,
-)
+_DANGLING = re.compile(rf"(?:\b{any_of('dangling')}|,)$", re.I)
 
 
-def seconds(clock: str) -> float:
-    total = 0.0
-    for part in clock.replace(",", ".").split(":"):
-        total = total * 60 + float(part)
-    return total
-
-
-def cast(labels: Iterable[str]) -> dict[str, Speaker]:
-    """Those of a file's would-be names that are speakers."""
-    counts = Counter(labels)
-    seen: Counter[str] = Counter()
-    for label, count in counts.items():
-        seen[names.fold(label)] += count
-    return {label: Speaker.called(label) for label in counts if _could_speak(label, seen[names.fold(label)])}
-
-
-def prefix(text: str) -> tuple[str, str]:
-    """What stands before a colon as a name would, and the rest. The first is empty if nothing does."""
-    found = _PREFIX.match(text)
-    return ((found["boxed"] or found["bare"]).strip(), found["said"]) if found else ("", text)
-
-
-def _could_speak(label: str, times_seen: int) -> bool:
-    if len(label) > 80:
-        return False
-    if names.is_label(label) or (names.is_contact(label) and not re.search(r"[a-z] [a-z]", label, re.I)):
-        return True
-    bare = _AFFILIATION.sub("", _REMARK.sub("", label)).strip()
-    words = [word for word in bare.split() if not _PARTICLE.fullmatch(word)] or bare.split()
-    if not 0 < len(words) <= 5 or not bare[0].isalpha() or re.search(r'[!?;"=<>{}]', bare):
-        return False
-    lower, folded = [word[0].islower() for word in words], names.fold(bare)
-    full_name = len(words) > 1 and not any(lower)
-    # "In-ho Park" speaks, and so does a "Meeting Room" that keeps coming back. "One thing" does not.
-    if _OF_A_HEADING.search(folded):
-        return full_name and times_seen > 1
-    if full_name or not names.is_name(bare):
-        return True
-    usual_case = len(words) == 1 or (all(lower) and len(words) <= 3)
-    return (usual_case or times_seen > 1) and not _OF_A_SENTENCE.search(names.fold(bare.replace("-", "")))
+def set_times(
+    transcript: Transcript, stamps: list[Stamp | None], conventions: Conventions, wall_clock: bool | None
+) -> None:
+    """Each line has a stamp. Unless `wall_clock` says, one far from 0:00 is taken for the time of day."""
+    stamped = [(line, stamp) for line, stamp in zip(transcript.lines, stamps, strict=True) if stamp]
+    if not stamped:
+        return
+    first = stamped[0][1]
+    if first.day:
+        said = moments({line.number or 0: stamp for line, stamp in stamped}, conventions)
+        transcript.started_at, transcript.exact = next(iter(said.values())), True
+        instants = [
+            each.replace(tzinfo=each.tzinfo or conventions.zone).timestamp() for each in said.values()
+        ]
+        for (line, _), instant in zip(stamped, instants, strict=True):
+            line.start = instant - instants[0]
+    elif first.period or wall_clock or (wall_clock is None and 0 < int(re.split(r"\D", first.clock)[0]) < 24):
+        for line, stamp in stamped:
+            with suppress(ValueError):
+                now = time_of_day(stamp)
+                transcript.time_of_day = zero = transcript.time_of_day or now
+                passed = datetime.combine(datetime.min, now) - datetime.combine(datetime.min, zero)
+                # The clock may pass midnight, and a caption may be a little out of order.
+                line.start = (passed.total_seconds() + _HOUR) % _DAY - _HOUR
+    else:
+        for line, stamp in stamped:
+            line.start = seconds(stamp.clock) if ":" in stamp.clock else None
 
 
 def spread(lines: list[Line]) -> None:
@@ -126,7 +92,7 @@ def _continued(turns: list[Line], line: Line, cues: bool) -> Line | None:
         if _DANGLING.search(tail) and pause <= 60:
             return turn
         whole_turns = line.speaker.label and not distance
-        return turn if cues and pause <= _PAUSE_SECONDS and (whole_turns or not _ENDED.search(tail)) else None
+        return turn if cues and pause <= _PAUSE_SECONDS and (whole_turns or not ENDED.search(tail)) else None
     return None
 
 

@@ -24,8 +24,8 @@ class Desk:
     def take(self, content, name="notes.txt", **options):
         return self.take_path(self.write(content, name), **options)
 
-    def take_path(self, path, me=ME, started_at=START):
-        return Importer(self.store, self.settings, NOW, me=me, started_at=started_at).take_file(path)
+    def take_path(self, path, me=ME, started_at=START, **more):
+        return Importer(self.store, self.settings, NOW, me=me, started_at=started_at, **more).take_file(path)
 
     def omi(self, *conversations):
         return [import_omi(self.store, each, settings=self.settings, now=NOW) for each in conversations][-1]

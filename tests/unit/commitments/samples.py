@@ -1,7 +1,15 @@
 """One short exchange in every format, and builders for Omi's conversations."""
 
+import codecs
+import io
 import json
+import zipfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from oathkeeper.commitments.readers import read_text
+from oathkeeper.commitments.readers.files import text_of
+from oathkeeper.commitments.readers.stamps import Conventions
 
 NOW = datetime(2026, 5, 14, 12, tzinfo=UTC)
 START = datetime(2026, 5, 12, 9, tzinfo=UTC)
@@ -96,6 +104,48 @@ def slack_day(lines=EXCHANGE):
 
 TEXT_FORMATS = [zoom, teams, teams_word, srt, otter, meet, meet_markdown, log]
 FORMATS = [*TEXT_FORMATS, whisperx, omi, omi_api, slack_day]
+
+
+SAVED = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "title": lambda text: f"Weekly sync: opening night\nExported 2026-01-05\n\n{text}".encode(),
+    "empty lines": lambda text: ("\n\n" + text.replace("\n", "\n \n")).encode(),
+    "trailing spaces": lambda text: text.replace("\n", " \t\n").encode(),
+    "no last line feed": lambda text: text.rstrip().encode(),
+    "upper-case name": lambda text: text.replace(KOFI, KOFI.upper(), 1).encode(),
+    "lower-case names": lambda text: text.replace(KOFI, KOFI.lower()).replace(ME, ME.lower()).encode(),
+}
+
+
+def lines_of(content):
+    (transcript,) = read_text(
+        text_of(content if isinstance(content, bytes) else content.encode()), Path("notes"), Conventions()
+    )
+    return transcript.lines
+
+
+def said(content):
+    return [(line.speaker.label, line.text) for line in lines_of(content)]
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def word_file(paragraphs):
+    body = "".join(f"<p><r><t>{each}</t></r></p>".replace("\n", "</t><br/><t>") for each in paragraphs)
+    xml = f'<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main">{body}</document>'
+    return zipped({"word/document.xml": xml})
 
 
 def _span(n):

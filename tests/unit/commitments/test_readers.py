@@ -1,4 +1,3 @@
-import codecs
 import io
 import json
 import zipfile
@@ -15,41 +14,29 @@ from oathkeeper.commitments.capture import capture
 from oathkeeper.commitments.identity import assign_roles
 from oathkeeper.commitments.readers import archives, read_text
 from oathkeeper.commitments.readers.files import text_of
+from oathkeeper.commitments.readers.stamps import Conventions
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.commitments.transcript import BadTranscript
 from oathkeeper.config import Settings
 from oathkeeper.state import encode
 from tests.unit.commitments import samples
-from tests.unit.commitments.samples import EXCHANGE, FORMATS, KOFI, ME, START, TEXT_FORMATS, message, ts
+from tests.unit.commitments.samples import (
+    EXCHANGE,
+    FORMATS,
+    KOFI,
+    ME,
+    SAVED,
+    START,
+    TEXT_FORMATS,
+    lines_of,
+    message,
+    said,
+    ts,
+    word_file,
+    zipped,
+)
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=100)
-
-SAVED = {
-    "bom": lambda text: text.encode("utf-8-sig"),
-    "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16 big-endian": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
-    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
-    "windows-1252": lambda text: text.encode("cp1252"),
-    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
-    "cr": lambda text: text.replace("\n", "\r").encode(),
-    "title": lambda text: f"Weekly sync: opening night\nExported 2026-01-05\n\n{text}".encode(),
-    "empty lines": lambda text: ("\n\n" + text.replace("\n", "\n \n")).encode(),
-    "trailing spaces": lambda text: text.replace("\n", " \t\n").encode(),
-    "no last line feed": lambda text: text.rstrip().encode(),
-    "upper-case name": lambda text: text.replace(KOFI, KOFI.upper(), 1).encode(),
-    "lower-case names": lambda text: text.replace(KOFI, KOFI.lower()).replace(ME, ME.lower()).encode(),
-}
-
-
-def lines_of(content):
-    (transcript,) = read_text(
-        text_of(content if isinstance(content, bytes) else content.encode()), Path("notes")
-    )
-    return transcript.lines
-
-
-def said(content):
-    return [(line.speaker.label, line.text) for line in lines_of(content)]
 
 
 @pytest.mark.parametrize("write", FORMATS)
@@ -101,7 +88,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(write, data):
     )
     damaged = content[:start] + data.draw(junk) + content[start + data.draw(st.integers(0, 30)) :]
     with suppress(BadTranscript):
-        transcripts = read_text(text_of(damaged), Path("notes"))
+        transcripts = read_text(text_of(damaged), Path("notes"), Conventions())
         assign_roles(transcripts, ME, insist=False)
         for each in transcripts:
             captured = capture(each, "c", START, Settings(timezone="UTC"), lambda lines: None)
@@ -188,18 +175,8 @@ def test_omis_live_segments_are_read_bare_or_wrapped(desk, wrap):
     assert desk.take(json.dumps(wrap(segments)), me=None).yours == 1
 
 
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
 def test_a_word_document_is_read():
-    body = "".join(f"<p><r><t>{row}</t></r></p>" for row in samples.teams_word().splitlines())
-    xml = f'<document xmlns="http://schemas.openxmlformats.org/wordprocessingml/2006/main">{body}</document>'
-    assert said(archives.read(io.BytesIO(zipped({"word/document.xml": xml})))) == EXCHANGE
+    assert said(archives.read(io.BytesIO(word_file(samples.teams_word().splitlines())))) == EXCHANGE
 
 
 SLACK = {
@@ -265,7 +242,7 @@ def test_one_day_of_a_slack_export_finds_its_users_beside_it(desk):
         ('{"a":' * 100_000, r"nested too deeply"),
         ('{"segments": [{"text": "x", "start": "soon"}]}', r"segments\[0\].start should be a valid number"),
         (f"[{samples.omi()}, 7]", r"\[1\] should be an object"),
-        (zipped({"a.txt": "x"}), r"is not a Slack export"),
+        (zipped({"a.txt": "x", "b.txt": "y"}), r"is no export of Slack or of one WhatsApp chat"),
         (zipped({"users.json": "[]"})[:-9], r"archive is damaged"),
         (
             zipped(
