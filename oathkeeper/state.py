@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -64,8 +64,8 @@ class Store(Protocol):
 
     def clear_rejected(self) -> None: ...
 
-    def faults(self) -> list[str]:
-        """A sentence for each document that was set aside or refused."""
+    def faults(self, names: Container[str] | None = None) -> list[str]:
+        """A sentence for each document, or each with one of these names, that was set aside or refused."""
 
     def now(self) -> datetime:
         """The time, on the clock that all who use this store agree on."""
@@ -208,12 +208,14 @@ class JsonStore:
             for path in self._logs:
                 path.unlink(missing_ok=True)
 
-    def faults(self) -> list[str]:
+    def faults(self, names: Container[str] | None = None) -> list[str]:
         damaged = [
             f"A damaged or unreadable state file was set aside as {path}; look at it, then delete it."
             for path in sorted((self._folder / "damaged").glob("*"))
+            if names is None or path.name.partition(".")[0] in names
         ]
-        return damaged + [message for path, message in list(self._refused.items()) if path.exists()]
+        refused = [each for each in list(self._refused.items()) if names is None or each[0].stem in names]
+        return damaged + [message for path, message in refused if path.exists()]
 
     def now(self) -> datetime:
         return datetime.now(UTC)

@@ -203,6 +203,7 @@ def _kept(found: _Found, commitment_id: str, conversation_id: str) -> Captured:
         description=_bounded(found.description),
         created_at=found.said_at,
         due_at=found.due_at,
+        names=[person["name"] for person in evidence["people"]],
     )
     return commitment, evidence
 

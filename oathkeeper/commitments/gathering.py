@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cache, partial
 
 from oathkeeper.commitments import names
 from oathkeeper.commitments.records import Commitment, Evidence, Owner, Person, Quote, Shelf, Source, is_open
@@ -14,6 +15,7 @@ from oathkeeper.state import Store
 MAX_SCANNED = 200
 MAX_CONVERSATIONS = 25
 
+_RESTORING = "Importing your transcripts again brings back the commitments of a damaged file."
 _NO_EVIDENCE = Evidence(quotes=[], people=[], basis="unattributed")
 
 
@@ -32,6 +34,8 @@ class Gathered:
     """Most urgent first."""
     not_checked: int = 0
     unknown_owner: int = 0
+    older: int = 0
+    warnings: list[str] = field(default_factory=list)
 
 
 def urgency(commitment: Commitment) -> tuple[float, float]:
@@ -40,24 +44,41 @@ def urgency(commitment: Commitment) -> tuple[float, float]:
     return due_at.timestamp() if due_at else float("inf"), -commitment["created_at"].timestamp()
 
 
-def of_people(store: Store, owner: Owner, since: datetime) -> Gathered:
-    current = [
-        each
-        for shelf in sorted(store.all(Shelf), key=lambda shelf: shelf.name)
-        for each in shelf.commitments
-        if is_open(each) and each["created_at"] >= since
-    ]
-    owned = sorted((each for each in current if each["owner"] is owner), key=urgency)
-    scanned = owned[:MAX_SCANNED]
-    conversation_ids = list(dict.fromkeys(each["conversation_id"] for each in scanned))[:MAX_CONVERSATIONS]
-    sources = {each: source_of(store, each) for each in conversation_ids}
+def of_people(store: Store, owner: Owner, since: datetime, person: str | None, *, bounded: bool) -> Gathered:
+    """The person narrows the read before its bounds cut it."""
+    source = cache(partial(source_of, store))
+    is_meant = cache(partial(names.matches, person or ""))
+
+    def concerns_person(commitment: Commitment) -> bool:
+        if "names" in commitment:
+            return any(map(is_meant, commitment["names"]))
+        evidence = _with_source(commitment, source(commitment["conversation_id"])).evidence
+        return any(is_meant(each["name"]) for each in evidence["people"])
+
+    still_open = [each for shelf in store.all(Shelf) for each in shelf.commitments if is_open(each)]
+    wanted = [each for each in still_open if each["owner"] is owner and (not person or concerns_person(each))]
+    owned = sorted((each for each in wanted if each["created_at"] >= since), key=urgency)
+    scanned = owned[: MAX_SCANNED if bounded else None]
+    ids = list(dict.fromkeys(each["conversation_id"] for each in scanned))
+    sources = {each: source(each) for each in ids[: MAX_CONVERSATIONS if bounded else None]}
     checked = [
         _with_source(each, sources[each["conversation_id"]])
         for each in scanned
         if each["conversation_id"] in sources
     ]
+    # A commitment of the first release has its people only in its source, so the loss of that can hide it.
+    relied_on = {
+        *sources,
+        *(each["conversation_id"] for each in still_open if person and "names" not in each),
+    }
+    faults = store.faults(Shelf.every_name.union(map(Source.name_of, relied_on)))
+    unclear = (each["owner"] is Owner.UNKNOWN and each["created_at"] >= since for each in still_open)
     return Gathered(
-        checked, len(owned) - len(checked), sum(each["owner"] is Owner.UNKNOWN for each in current)
+        checked,
+        not_checked=len(owned) - len(checked),
+        unknown_owner=0 if person else sum(unclear),
+        older=len(wanted) - len(owned),
+        warnings=[*faults, _RESTORING] if faults else [],
     )
 
 
@@ -69,7 +90,11 @@ def of_agents(store: Store, since: datetime, only: Key | None) -> Gathered:
         for oath in conversation.open_oaths
         if oath.promised_at >= since
     ]
-    return Gathered(sorted(checked, key=lambda each: (urgency(each.commitment), each.commitment["id"])))
+    of_shelves = store.faults(Shelf.every_name)
+    return Gathered(
+        sorted(checked, key=lambda each: (urgency(each.commitment), each.commitment["id"])),
+        warnings=[each for each in store.faults([only.name] if only else None) if each not in of_shelves],
+    )
 
 
 def source_of(store: Store, conversation_id: str) -> Source | None:

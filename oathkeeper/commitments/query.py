@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from oathkeeper.commitments import gathering, names, wording
 from oathkeeper.commitments.gathering import Checked
@@ -32,6 +32,7 @@ MAX_ITEMS = 30
 DESCRIPTION_LENGTH = 200
 EXCERPT_LENGTH = 240
 
+_EPOCH = datetime(1970, 1, 2, tzinfo=UTC)
 _STRONGEST_FIRST: list[Basis] = ["speaker", "speakers", "conversation"]
 
 Owed = tuple[str, list[Checked]]
@@ -39,43 +40,55 @@ Owed = tuple[str, list[Checked]]
 
 
 def get_commitments(
-    store: Store, query: Query, *, now: datetime, settings: Settings, only: Key | None = None
+    store: Store,
+    query: Query,
+    *,
+    now: datetime,
+    settings: Settings,
+    only: Key | None = None,
+    part: slice | None = None,
 ) -> Commitments:
-    """`only` limits `agent_owes` to one conversation. No error of this function quotes what is stored."""
+    """`only` limits `agent_owes` to one conversation. No error of this function quotes what is stored.
+
+    With `part`, the answer is that part of everything, of whatever age, in place of the tool's bounded one.
+    """
     try:
-        return _read(store, query, now, settings.zone, only)
+        return _read(store, query, now, settings.zone, only, part)
     except Exception as error:
         log.error("Reading commitments failed: %s", type(error).__name__)
         kind = StoreUnavailable if isinstance(error, StoreUnavailable) else OathkeeperError
         raise kind("Commitments cannot be read just now; run `oathkeeper status` to see why.") from None
 
 
-def _read(store: Store, query: Query, now: datetime, zone: tzinfo, only: Key | None) -> Commitments:
-    since = _window(query, now, zone)
+def _read(
+    store: Store, query: Query, now: datetime, zone: tzinfo, only: Key | None, part: slice | None
+) -> Commitments:
+    since = _window(query, now, zone, bounded=part is None)
     if query.direction == "agent_owes":
         found = gathering.of_agents(store, since, only)
     else:
-        found = gathering.of_people(store, Owner.USER if query.direction == "i_owe" else Owner.OTHER, since)
+        owner = Owner.USER if query.direction == "i_owe" else Owner.OTHER
+        found = gathering.of_people(store, owner, since, query.person, bounded=part is None)
+    if part and not query.since:
+        since = min([now - DEFAULT_WINDOW, *(each.commitment["created_at"] for each in found.checked)])
 
     people = _by_person(found.checked)
-    nobody = [each for each in found.checked if not each.evidence["people"]]
-    count = len(found.checked) + found.not_checked
+    nobody = [each for each in found.checked if not each.evidence["people"] and not query.person]
     if query.person:
         people = [(name, owed) for name, owed in people if names.matches(query.person, name)]
-        nobody, found.unknown_owner = [], 0
-        count = len({each.commitment["id"] for _, owed in people for each in owed})
+    lists = [*(owed for _, owed in people), nobody]
+    count = len({each.commitment["id"] for owed in lists for each in owed}) + found.not_checked
 
-    listed = people[: query.limit_people]
-    wanted = [min(len(owed), MAX_PER_PERSON) for _, owed in listed] + [min(len(nobody), MAX_UNATTRIBUTED)]
-    *shares, rest = _share(wanted)
+    *shares, rest = _page(lists, part) if part else _share(lists, query.limit_people)
     groups = [
         _group(name, owed, share, _is_partial(query.person, name, len(people)), zone)
-        for (name, owed), share in zip(listed, shares, strict=True)
+        for (name, owed), share in zip(people, shares, strict=True)
+        if share
     ]
-    unattributed = [_item(each, False, zone) for each in nobody[:rest]]
-    cut = sum(shares) + rest < sum(len(owed) for _, owed in people) + len(nobody)
+    unattributed = [_item(each, False, zone) for each in rest]
+    cut = sum(map(len, [*shares, rest])) < sum(map(len, lists))
     result = Commitments(
-        since=since,
+        since=since.astimezone(zone),
         direction=query.direction,
         people=groups,
         unattributed=unattributed,
@@ -86,19 +99,21 @@ def _read(store: Store, query: Query, now: datetime, zone: tzinfo, only: Key | N
             excluded_unknown_owner=found.unknown_owner,
             not_checked=found.not_checked,
             truncated=cut or found.not_checked > 0,
+            older=found.older,
         ),
         sources=_sources([item for group in groups for item in group.commitments] + unattributed),
+        warnings=found.warnings,
         result_text="",
     )
     result.result_text = wording.result_text(result, query.person)
     return result
 
 
-def _window(query: Query, now: datetime, zone: tzinfo) -> datetime:
-    since = query.since or now - DEFAULT_WINDOW
+def _window(query: Query, now: datetime, zone: tzinfo, *, bounded: bool) -> datetime:
+    since = query.since or (now - DEFAULT_WINDOW if bounded else _EPOCH)
     if not isinstance(since, datetime):
         since = datetime.combine(since, time(), zone)
-    return min(max(since, now - LONGEST_WINDOW), now).astimezone(zone)
+    return min(max(since, now - LONGEST_WINDOW if bounded else _EPOCH), now)
 
 
 def _by_person(checked: list[Checked]) -> list[Owed]:
@@ -121,18 +136,28 @@ def _by_person(checked: list[Checked]) -> list[Owed]:
     return sorted(people.values(), key=order)
 
 
-def _share(wanted: list[int]) -> list[int]:
-    """Deals out `MAX_ITEMS` in turns, so that everyone who is listed has something to show."""
-    turns = sorted((turn, index) for index, count in enumerate(wanted) for turn in range(count))
+def _share(lists: list[list[Checked]], most_people: int) -> list[list[Checked]]:
+    """Deals out `MAX_ITEMS` in turns, so that everyone who is listed has some. The last list is nobody's."""
+    limits = [MAX_PER_PERSON * (index < most_people) for index in range(len(lists) - 1)] + [MAX_UNATTRIBUTED]
+    turns = sorted(
+        (turn, index) for index, owed in enumerate(lists) for turn in range(min(len(owed), limits[index]))
+    )
     dealt = Counter(index for _, index in turns[:MAX_ITEMS])
-    return [dealt[index] for index in range(len(wanted))]
+    return [owed[: dealt[index]] for index, owed in enumerate(lists)]
+
+
+def _page(lists: list[list[Checked]], part: slice) -> list[list[Checked]]:
+    shown: list[list[Checked]] = [[] for _ in lists]
+    for index, each in [(index, each) for index, owed in enumerate(lists) for each in owed][part]:
+        shown[index].append(each)
+    return shown
 
 
 def _is_partial(asked: str | None, name: str, matching: int) -> bool:
     return asked is not None and (matching > 1 or names.words(asked) > names.words(name))
 
 
-def _group(name: str, owed: list[Checked], share: int, partial: bool, zone: tzinfo) -> Group:
+def _group(name: str, owed: list[Checked], share: list[Checked], partial: bool, zone: tzinfo) -> Group:
     basis = max((each.evidence["basis"] for each in owed), key=_STRONGEST_FIRST.index)
     return Group(
         name=name,
@@ -140,7 +165,7 @@ def _group(name: str, owed: list[Checked], share: int, partial: bool, zone: tzin
         likely=basis == "conversation",
         partial_match=partial,
         open_count=len(owed),
-        commitments=[_item(each, partial, zone) for each in owed[:share]],
+        commitments=[_item(each, partial, zone) for each in share],
     )
 
 

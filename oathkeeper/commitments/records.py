@@ -32,6 +32,8 @@ class Commitment(TypedDict):
     """When the words were said."""
     due_at: NotRequired[AwareDatetime | None]
     done_at: NotRequired[AwareDatetime]
+    names: NotRequired[list[str]]
+    """Of its evidence's people, so that a read for one person need not open every conversation."""
 
 
 def is_open(commitment: Commitment) -> bool:
@@ -41,6 +43,7 @@ def is_open(commitment: Commitment) -> bool:
 
 class Shelf(Document):
     kind: ClassVar[str] = "commitments"
+    every_name: ClassVar[frozenset[str]] = frozenset("0123456789abcdef")
 
     digit: str
     commitments: list[Commitment] = Field(default_factory=list)

@@ -21,7 +21,8 @@ owes people (the default), what people owe the user, or what the user's agents h
 - Contact details are removed where recognised ([email], [phone], [number]). A handle that is left in the \
 text is never a recipient.
 - Say which window was checked (`since`: 30 days by default, 90 at most). Say so too when `totals` shows \
-items that were not checked, have an unclear owner, or were cut (`truncated`).
+items that were not checked, have an unclear owner, or were cut (`truncated`). Pass on any \
+`warnings`: the list may then be incomplete.
 - Never complete an item or call it done, even after drafting or sending something for it. Only the user \
 does that, with `oathkeeper done ID`."""
 
@@ -111,6 +112,7 @@ class Totals(Part):
     excluded_unknown_owner: int
     not_checked: int
     truncated: bool
+    older: int = 0
 
 
 class CitedConversation(ConversationRef):
@@ -125,4 +127,5 @@ class Commitments(Part):
     unattributed: list[Item]
     totals: Totals
     sources: list[CitedConversation]
+    warnings: list[str] = Field(default_factory=list)
     result_text: str

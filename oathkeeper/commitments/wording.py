@@ -39,7 +39,8 @@ def headline(result: Commitments, person: str | None) -> str:
     subject = counted(count, "open commitment") if count else "No open commitments"
     which, towards = _SUBJECTS[result.direction]
     whom = f' {towards} "{plain(person)}"' if person else ""
-    return f"{subject} {which}{whom} since {moment(result.since)}."
+    doubt = ", as far as the store can be read" if result.warnings else ""
+    return f"{subject} {which}{whom} since {moment(result.since)}{doubt}."
 
 
 def heading(group: Group, direction: Direction) -> str:
@@ -63,8 +64,9 @@ def caveats(result: Commitments) -> list[str]:
         (totals.people > len(result.people), f"Showing {len(result.people)} of {totals.people} people."),
         (totals.not_checked, f"Not checked, as one read goes only so far: {totals.not_checked:,}."),
         (totals.excluded_unknown_owner, f"Left out for an unclear owner: {totals.excluded_unknown_owner:,}."),
+        (totals.older and not totals.commitments, f"Open, but said before that: {totals.older:,}."),
     ]
-    return [note for applies, note in notes if applies]
+    return [note for applies, note in notes if applies] + result.warnings
 
 
 def result_text(result: Commitments, person: str | None) -> str:

@@ -1,7 +1,7 @@
 """The store in PostgreSQL, for several daemons. The documents are the JSON store's, one to a row."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 
@@ -131,14 +131,15 @@ class PostgresStore:
         with self._link.connection() as connection:
             connection.execute("delete from oathkeeper_rejected")
 
-    def faults(self) -> list[str]:
+    def faults(self, names: Container[str] | None = None) -> list[str]:
         with self._link.connection() as connection:
             damaged = connection.execute("select kind, name from oathkeeper_damaged order by at").fetchall()
         return [
             f"The damaged document {kind}/{name} was set aside in the table oathkeeper_damaged; "
             "delete its row once you have looked at it."
             for kind, name in damaged
-        ] + list(self._refused.values())
+            if names is None or name in names
+        ] + [message for name, message in list(self._refused.items()) if names is None or name in names]
 
     def now(self) -> datetime:
         return self._link.now()

@@ -95,3 +95,32 @@ def test_an_agents_oath_can_be_shown_and_marked_kept(run):
     assert "generic: I'll report back." in run("show", "abc123").stdout
     assert run("done", "abc123").exit_code == 0
     assert ledger.find("abc123").oath.status is Status.KEPT
+
+
+def test_the_command_line_pages_through_what_the_tool_leaves_out(run, tmp_path):
+    (tmp_path / "many.txt").write_text(
+        samples.log([(ME, f"I'll send part {n}.") for n in range(31)]), "utf-8"
+    )
+    run("import", "many.txt", "--me", ME)
+    assert "`--all` lists every one" in run("commitments").stdout
+    assert run("commitments", "--all").stdout.count("I'll send part") == 31
+    pages = [run("commitments", "--page", str(page)).stdout for page in (1, 2, 3)]
+    assert [each.count("I'll send part") for each in pages] == [30, 1, 0]
+    assert "`--page 2`" in pages[0]
+    assert "no page 3" in pages[2]
+
+
+def test_a_damaged_file_is_named_beside_the_json(run):
+    run("import", "call.vtt", "--me", ME)
+    (shelf,) = (Home.find().state_dir / "commitments").iterdir()
+    shelf.write_text("")
+    done = run("commitments", "--json")
+    assert json.loads(done.stdout)["warnings"][0] in done.stderr
+    assert "Importing your transcripts again" in done.stderr
+
+
+def test_an_ambiguous_date_is_refused_until_the_option_settles_it(run, tmp_path):
+    (tmp_path / "chat.txt").write_text("03/04/2026, 09:00 - Me: I'll send the menu.")
+    assert "--date-order" in run("import", "chat.txt").stderr
+    assert run("import", "chat.txt", "--date-order", "mdy").exit_code == 0
+    assert "said Wed 4 Mar 2026 09:00" in run("commitments", "--all").stdout

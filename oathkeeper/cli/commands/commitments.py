@@ -1,12 +1,16 @@
 import click
 
-from oathkeeper.cli.output import json_option, print_json, say
+from oathkeeper.cli.output import json_option, print_json, say, warn
 from oathkeeper.system.home import Home
+
+PAGE = 30
 
 
 @click.command(epilog="Example: oathkeeper commitments --person Kofi --since 2026-03-01")
 @click.option("--person", metavar="NAME", help="Only this person. Case and accents are ignored.")
-@click.option("--since", metavar="TIME", help="A date, or a time with its offset. 30 days back; 90 at most.")
+@click.option(
+    "--since", metavar="TIME", help="A date, or a time with its offset. The default is 30 days back."
+)
 @click.option(
     "--limit-people", metavar="N", type=click.IntRange(1, 20), default=10, help="The most people to list."
 )
@@ -16,9 +20,11 @@ from oathkeeper.system.home import Home
     default="i_owe",
     help="What you owe (the default), what is owed to you, or what your agents owe.",
 )
+@click.option("--all", "everything", is_flag=True, help="List every open one, of whatever age.")
+@click.option("--page", metavar="N", type=click.IntRange(1), help=f"As --all, but {PAGE} at a time.")
 @json_option
 @click.pass_obj
-def command(home: Home, /, as_json: bool, **asked: object) -> None:
+def command(home: Home, /, everything: bool, page: int | None, as_json: bool, **asked: object) -> None:
     """List open commitments, grouped by person."""
     from pydantic import ValidationError
 
@@ -32,7 +38,10 @@ def command(home: Home, /, as_json: bool, **asked: object) -> None:
         raise click.UsageError(f"{explain(error)}.") from None
     ledger = Ledger(home)
     now = ledger.clock()
-    result = get_commitments(ledger.store, query, now=now, settings=ledger.settings)
+    part = slice((page - 1) * PAGE, page * PAGE) if page else slice(None) if everything else None
+    result = get_commitments(ledger.store, query, now=now, settings=ledger.settings, part=part)
+    for warning in result.warnings:
+        warn(warning)
     if as_json:
         print_json(result.model_dump(mode="json"))
         return
@@ -49,7 +58,14 @@ def command(home: Home, /, as_json: bool, **asked: object) -> None:
                     0, f"{'was due' if item.due_at < now else 'due'} {wording.moment(item.due_at)}{hedge}"
                 )
             say(f"  {'':{len(item.id)}}  {' · '.join(filter(None, facts))}", "bright_black")
-    notes = wording.caveats(result)
+    notes = [each for each in wording.caveats(result) if each not in result.warnings]
+    shown = sum(len(items) for _, items in wording.sections(result))
+    if page and shown == PAGE and result.totals.truncated:
+        notes.append(f"`--page {page + 1}` goes on from here.")
+    elif page and not shown and result.totals.commitments:
+        notes = [f"There is no page {page}."]
+    elif not part and (result.totals.truncated or result.totals.older):
+        notes.append("There are more: `--all` lists every one, and `--page 1` a page at a time.")
     if result.sources:
         notes.append("`oathkeeper show ID` prints what was said; `oathkeeper done ID` completes it.")
     elif not notes and not query.person and query.direction != "agent_owes":

@@ -30,8 +30,10 @@ class Desk:
     def omi(self, *conversations):
         return [import_omi(self.store, each, settings=self.settings, now=NOW) for each in conversations][-1]
 
-    def read(self, only=None, **query):
-        return get_commitments(self.store, Query(**query), now=NOW, settings=self.settings, only=only)
+    def read(self, only=None, part=None, **query):
+        return get_commitments(
+            self.store, Query(**query), now=NOW, settings=self.settings, only=only, part=part
+        )
 
     def items(self, **query):
         result = self.read(**query)

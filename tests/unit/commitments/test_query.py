@@ -5,7 +5,7 @@ import pytest
 from pydantic import ValidationError
 
 from oathkeeper.commitments import TOOL_DESCRIPTION, Query, complete
-from oathkeeper.commitments.records import Source
+from oathkeeper.commitments.records import Shelf, Source
 from oathkeeper.config import Settings
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Trigger
@@ -205,6 +205,53 @@ def test_conversations_past_the_25th_are_not_checked_rather_than_unattributed(de
     desk.omi(*map(promised_to, PEOPLE))
     totals = desk.read(person=person).totals
     assert (totals.not_checked, totals.people, totals.unattributed, totals.truncated) == (1, 25, 0, True)
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_a_person_is_found_beyond_the_conversations_that_one_read_checks(desk, first_release):
+    desk.omi(*map(promised_to, PEOPLE), promised_to("Ana Reyes", started_at=days_ago(20)))
+    for shelf in list(desk.store.all(Shelf)) if first_release else []:
+        with desk.store.edit(shelf) as stored:
+            for commitment in stored.commitments:
+                del commitment["names"]
+    assert "Ana Reyes" not in names(desk.read(limit_people=20))
+    result = desk.read(person="Ana")
+    assert (names(result), result.totals.not_checked, result.totals.truncated) == (["Ana Reyes"], 0, False)
+
+
+def test_the_pages_hold_everything_once_whatever_its_age(desk):
+    desk.omi(
+        *(promised_to(who, count=8) for who in PEOPLE), promised_to("", count=12, started_at=days_ago(400))
+    )
+    everything = [each.id for each in desk.items(part=slice(None))]
+    paged = [each.id for start in range(0, 240, 30) for each in desk.items(part=slice(start, start + 30))]
+    assert (len(everything), paged) == (26 * 8 + 12, everything)
+    assert desk.read(part=slice(None)).since.date() == (NOW - timedelta(days=400)).date()
+    assert len(desk.items(part=slice(None), since=days_ago(200))) == 26 * 8
+
+
+def test_an_empty_read_says_that_older_ones_are_open(desk):
+    desk.omi(promised_to("Kofi", started_at=days_ago(40)))
+    assert "said before that: 1." in desk.read(person="Kofi").result_text
+    assert "before that" not in desk.read(person="Lena").result_text
+
+
+@pytest.mark.parametrize("folder", ["commitments", "commitment-sources"])
+def test_a_damaged_file_is_named_by_each_read_that_it_affects(desk, folder):
+    desk.omi(promised_to("Kofi"))
+    (file,) = (desk.folder / "store" / folder).iterdir()
+    file.write_text("")
+    for result in (desk.read(), desk.read(person="Kofi")):
+        assert f"damaged/{file.stem}." in result.warnings[0]
+        assert result.warnings[0] in result.result_text
+        assert "as far as the store can be read" in result.result_text
+
+
+def test_a_damaged_conversation_is_named_only_by_the_read_of_agents(desk):
+    key = swear(desk, "one", "Kofi")
+    (desk.folder / "store" / "conversations" / f"{key.name}.json").write_text("")
+    assert key.name in desk.read(direction="agent_owes").warnings[0]
+    assert desk.read().warnings == []
 
 
 def test_the_201st_item_is_counted_and_not_checked(desk):
