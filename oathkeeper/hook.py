@@ -4,13 +4,12 @@ Whatever goes wrong, it exits 0 with `{}` within three seconds, because to some 
 status means "continue". It never parses the event, and imports only what Python has loaded anyway.
 """
 
-import _signal  # type: ignore[import-not-found]
 import _socket
 import os
 import time
 
 from oathkeeper import __version__
-from oathkeeper.system import channel
+from oathkeeper.system import channel, native
 from oathkeeper.system.variables import SESSION_VARIABLES
 
 DEADLINE_SECONDS = 2.4
@@ -21,13 +20,13 @@ def run(runtime: str, config_dir: str | None = None, state_dir: str | None = Non
     """Never returns: skipping the interpreter's clean-up saves the agent a few milliseconds."""
     status = None
     try:
-        _signal.signal(_signal.SIGALRM, _give_up)
-        _signal.setitimer(_signal.ITIMER_REAL, DEADLINE_SECONDS)
+        native.exit_after(DEADLINE_SECONDS)
         config_dir, state_dir = _folders(config_dir, state_dir)
         name = _save(state_dir, runtime, _read_input())
         # With the event safe, the time that a busy machine took to start Python counts too.
-        if age := _age():
-            _signal.setitimer(_signal.ITIMER_REAL, max(DEADLINE_SECONDS - age, 0.001))
+        # But a shell that has run for long may have become this process, or a container keep another clock.
+        if 0 < (age := native.process_age() or 0) < 2 * DEADLINE_SECONDS:
+            native.exit_after(max(DEADLINE_SECONDS - age, 0.001))
         connection, header, body = _ask(config_dir, state_dir, name)
         answer_status, wants_ack, stdout_length = map(int, header.split()[:3])
         _write(1, body[:stdout_length])
@@ -38,27 +37,11 @@ def run(runtime: str, config_dir: str | None = None, state_dir: str | None = Non
             connection.recv(1)  # The daemon hangs up once it has stored the acknowledgement.
     finally:
         try:
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            native.exit_after(0)
             if status is None:
                 _write(1, NEUTRAL)
         finally:
             os._exit(status or 0)
-
-
-def _give_up(*_: object) -> None:
-    # Not an OSError such as TimeoutError, which the code that it interrupts might swallow.
-    raise SystemExit
-
-
-def _age() -> float | None:
-    """Seconds since this process began, where the system tells."""
-    try:
-        began = int(os.read(os.open("/proc/self/stat", os.O_RDONLY), 1024).rpartition(b")")[2].split()[19])
-    except OSError:
-        return None
-    age = time.clock_gettime(time.CLOCK_BOOTTIME) - began / os.sysconf("SC_CLK_TCK")
-    # A shell that has run for long may have become this process, or a container may keep another clock.
-    return age if 0 < age < 2 * DEADLINE_SECONDS else None
 
 
 def _folders(config_dir: str | None, state_dir: str | None) -> tuple[str, str]:
@@ -95,7 +78,7 @@ def _save(state_dir: str, runtime: str, event: bytes) -> str:
     _write(file, os.fsencode("\0".join(fields).replace("\n", " ")) + b"\n" + event)
     os.fsync(file)
     os.rename(draft, os.path.join(inbox, name))
-    os.fsync(os.open(inbox, os.O_RDONLY))
+    native.sync_folder(inbox)
     return name
 
 

@@ -4,8 +4,6 @@ import gc
 import logging
 import os
 import re
-import signal
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -22,7 +20,7 @@ from oathkeeper.daemon.server import Server
 from oathkeeper.keeper.judge import require_classifier
 from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.errors import OathkeeperError, SettingsError, StoreUnavailable
-from oathkeeper.system import channel
+from oathkeeper.system import channel, native
 from oathkeeper.system.files import private_folder, remove_abandoned, stamp_of
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems
@@ -50,7 +48,7 @@ def run(home: Home, serve_api: ServeApi, *, verbose: bool) -> NoReturn:
     restart = Daemon(home).serve(serve_api)
     logging.shutdown()
     if restart:
-        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+        native.start_afresh()
     # A thread may still be attached to a long turn. Its wake is on record, and every write is atomic.
     os._exit(0)
 
@@ -60,9 +58,8 @@ class Daemon:
         self._ending = threading.Event()
         self._restart = False
         self._installed = stamp_of(INSTALLED)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            # Setting the event here could deadlock with the wait that the signal interrupted.
-            signal.signal(number, lambda *_: threading.Thread(target=self._ending.set).start())
+        # Setting the event in the handler could deadlock with the wait that it interrupted.
+        native.on_request_to_end(lambda: threading.Thread(target=self._ending.set).start())
         problems = Problems(home.state_dir)
         try:
             settings = LiveSettings(home.config_file, problems)

@@ -16,7 +16,7 @@ from oathkeeper.ledger.status import status
 from oathkeeper.model.errors import OathkeeperError, StoreUnavailable
 from oathkeeper.model.records import Key
 from oathkeeper.runtimes.base import Response
-from oathkeeper.system import channel
+from oathkeeper.system import channel, native
 from oathkeeper.views.oaths import oath_view
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,8 @@ log = logging.getLogger(__name__)
 CLIENT_SECONDS = 5
 
 
-class Server(socketserver.ThreadingUnixStreamServer):
+class Server(socketserver.ThreadingTCPServer):
+    address_family = native.socket_family()
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
@@ -36,7 +37,8 @@ class Server(socketserver.ThreadingUnixStreamServer):
         self.path = keeper.home.state_dir / channel.SOCKET
         self.path.unlink(missing_ok=True)
         try:
-            super().__init__(channel.socket_address(str(keeper.home.state_dir)), _Handler)
+            address: Any = native.socket_address(str(keeper.home.state_dir), channel.SOCKET)
+            super().__init__(address, _Handler)
         except OSError as error:
             raise OathkeeperError(f"Cannot listen on {self.path} ({error}); choose another home.") from None
         self.path.chmod(0o600)

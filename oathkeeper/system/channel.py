@@ -8,6 +8,7 @@ import os
 import sys
 import time
 
+from oathkeeper.system import native
 from oathkeeper.system.variables import SESSION_VARIABLES
 
 TYPE_CHECKING = False  # Importing it from `typing` would cost the hook 10 ms.
@@ -19,28 +20,14 @@ INBOX = "inbox"
 DAEMON_LOCK = "daemon.lock"
 STARTER_LOCK = "starter.lock"
 MAX_EVENT_BYTES = 16 * 1024 * 1024
-LONGEST_SOCKET_PATH = 100
-
-_folder_handles: dict[str, int] = {}
-
-
-def socket_address(state_dir: str) -> str:
-    """A socket's path has about 100 bytes. On Linux a longer one is reached through an open folder."""
-    path = os.path.join(state_dir, SOCKET)
-    if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH or sys.platform != "linux":
-        return path
-    handle = _folder_handles.get(state_dir)
-    if handle is None or not os.path.samestat(os.fstat(handle), os.stat(state_dir)):
-        handle = _folder_handles[state_dir] = os.open(state_dir, os.O_PATH)
-    return f"/proc/self/fd/{handle}/{SOCKET}"
 
 
 def connect(state_dir: str, timeout: float | None = None) -> _socket.socket | None:
     """A connection to the daemon, or None if none listens."""
-    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    connection = _socket.socket(native.socket_family(), _socket.SOCK_STREAM)
     try:
         connection.settimeout(timeout)
-        connection.connect(socket_address(state_dir))
+        connection.connect(native.socket_address(state_dir, SOCKET))
     except OSError:
         connection.close()
         return None
@@ -93,18 +80,14 @@ def _spawn(config_dir: str, state_dir: str) -> "Callable[[], bool]":
         stderr=subprocess.DEVNULL,
         cwd="/",
         env={name: value for name, value in os.environ.items() if name not in SESSION_VARIABLES},
-        start_new_session=True,
+        **native.detached(),
     )
     return lambda: process.poll() is not None
 
 
 def _try_lock(state_dir: str, name: str) -> int | None:
-    import fcntl
-
     handle = os.open(os.path.join(state_dir, name), os.O_RDONLY | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(handle)
-        return None
-    return handle
+    if native.try_lock(handle):
+        return handle
+    os.close(handle)
+    return None

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from oathkeeper.system import native
+
 ABANDONED_DRAFT_SECONDS = 600
 
 
@@ -51,7 +53,7 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     descriptor, draft = tempfile.mkstemp(dir=private_folder(path.parent), prefix=".", suffix=".tmp")
     try:
         with open(descriptor, "wb") as file:
-            os.fchmod(descriptor, mode)
+            os.chmod(draft, mode)
             file.write(content)
             file.flush()
             os.fsync(descriptor)
@@ -59,8 +61,4 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o600) -> None:
     except BaseException:
         Path(draft).unlink(missing_ok=True)
         raise
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    native.sync_folder(path.parent)

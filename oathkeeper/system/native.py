@@ -1,12 +1,21 @@
-"""The calls that differ from one operating system to the next."""
+"""The calls that differ between operating systems.
 
-import fcntl
+`posix.py` has them all. A module beside it that is named as in `sys.platform` replaces those that it defines.
+The hook pays for every import in these modules.
+"""
 
+import sys
 
-def try_lock(handle: int, *, shared: bool = False) -> bool:
-    """Takes an open file's lock, unless another holds it. Closing the file releases it."""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oathkeeper.system.posix import *  # noqa: F403
+else:
+    from oathkeeper.system import posix
+
     try:
-        fcntl.flock(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
+        own = __import__(f"oathkeeper.system.{sys.platform}", fromlist=["*"])
+    except ModuleNotFoundError:
+        own = posix
+
+    def __getattr__(name):
+        return getattr(own if hasattr(own, name) else posix, name)

@@ -1,36 +1,33 @@
 """Telling the person outside any runtime: on the desktop, and at their Apprise URLs."""
 
-import html
 import logging
-import shutil
-import subprocess
+from typing import Protocol
 
-from oathkeeper.config import Notices
+from pydantic import SecretStr
+
 from oathkeeper.model.errors import OathkeeperError
+from oathkeeper.system import native, programs
 
 log = logging.getLogger(__name__)
 
 TITLE = "Oath Keeper"
-_APPLESCRIPT = f'on run argv\ndisplay notification (item 1 of argv) with title "{TITLE}"\nend run'
+
+
+class Notices(Protocol):
+    """Where the person wants to be told."""
+
+    @property
+    def desktop(self) -> bool: ...
+
+    @property
+    def urls(self) -> list[SecretStr]: ...
 
 
 def notify(line: str, notices: Notices) -> None:
-    if notices.desktop and (command := _desktop_command(line)):
-        try:
-            subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10, check=True)
-        except (OSError, subprocess.SubprocessError) as error:
-            log.debug("no desktop notification: %s", error)  # A server has the program and no desktop.
+    if notices.desktop and (done := programs.run(native.notification(TITLE, line), {}, 10)).status != 0:
+        log.debug("no desktop notification: %s", done.complaint)  # A server has no desktop.
     if notices.urls:
         _apprise(line, [url.get_secret_value() for url in notices.urls])
-
-
-def _desktop_command(line: str) -> list[str] | None:
-    if program := shutil.which("notify-send"):
-        # The body is read as markup, and backslashes as escapes.
-        return [program, "--", TITLE, html.escape(line, quote=False).replace("\\", "\\\\")]
-    if program := shutil.which("osascript"):
-        return [program, "-e", _APPLESCRIPT, "--", line]
-    return None
 
 
 def _apprise(line: str, urls: list[str]) -> None:

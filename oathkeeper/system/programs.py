@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from oathkeeper.model.text import one_line
+from oathkeeper.system import native
 from oathkeeper.system.setup import Check
 from oathkeeper.system.variables import SESSION_VARIABLES
 
@@ -43,10 +44,10 @@ class Finished:
 def start(
     command: Sequence[str], variables: Variables, directory: str, **streams: Any
 ) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that no signal that is meant for the daemon reaches it."""
+    """It outlives the daemon."""
     chosen = {**os.environ, **dict.fromkeys(SESSION_VARIABLES), **variables}
     env = {name: value for name, value in chosen.items() if value is not None}
-    return subprocess.Popen(command, cwd=directory, env=env, start_new_session=True, **streams)
+    return subprocess.Popen(command, cwd=directory, env=env, **native.detached(), **streams)
 
 
 def run(command: Sequence[str], variables: Variables, timeout: float = QUESTION_SECONDS) -> Finished:

@@ -113,7 +113,9 @@ def test_it_loads_nothing_but_its_own_small_modules(installation):
 
     extra = loaded("from oathkeeper.__main__ import main; main()") - loaded("pass")
     ours = {f"oathkeeper{name}" for name in ("", ".__main__", ".hook", ".system")}
-    ours |= {f"oathkeeper.system.{name}" for name in ("channel", "variables")}
+    ours |= {
+        f"oathkeeper.system.{name}" for name in ("channel", "variables", "native", "posix", sys.platform)
+    }
     assert ours <= extra <= ours | {"_socket"}
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.system import service
+from oathkeeper.system import darwin, linux, native, posix, service
 from oathkeeper.system.home import Home
 from oathkeeper.system.setup import command
 
@@ -13,6 +13,11 @@ from oathkeeper.system.setup import command
 @pytest.fixture
 def home(tmp_path):
     return Home(tmp_path / "my settings", tmp_path / "100% $state")
+
+
+@pytest.fixture(autouse=True)
+def _on_linux(monkeypatch):
+    monkeypatch.setattr(native, "own", linux)
 
 
 def carry_out(plan):
@@ -28,7 +33,7 @@ def fake_manager(tmp_path, monkeypatch, status):
 
 
 def test_the_unit_runs_this_home_whatever_its_path_holds(home):
-    plan = service.install(home, "linux")
+    plan = service.install(home)
     carry_out(plan)
     assert "systemctl was not found" in plan.warnings[0]
     unit = (Path.home() / ".config/systemd/user/oathkeeper.service").read_text()
@@ -37,20 +42,21 @@ def test_the_unit_runs_this_home_whatever_its_path_holds(home):
     assert shlex.split(start.replace("%%", "%").replace("$$", "$")) == command(home, "run")
 
 
-def test_the_launchd_agent_runs_this_home(home):
-    carry_out(service.install(home, "darwin"))
+def test_the_launchd_agent_runs_this_home(home, monkeypatch):
+    monkeypatch.setattr(native, "own", darwin)
+    carry_out(service.install(home))
     [path] = (Path.home() / "Library/LaunchAgents").iterdir()
     assert plistlib.loads(path.read_bytes())["ProgramArguments"] == command(home, "run")
-    carry_out(service.uninstall("darwin"))
+    carry_out(service.uninstall(home))
     assert not path.exists()
 
 
 def test_installing_enables_it_once_and_uninstalling_disables_it(home, tmp_path, monkeypatch):
     fake_manager(tmp_path, monkeypatch, 0)
-    carry_out(service.install(home, "linux"))
-    assert service.install(home, "linux").changes == []
-    carry_out(service.uninstall("linux"))
-    assert service.uninstall("linux").changes == []
+    carry_out(service.install(home))
+    assert service.install(home).changes == []
+    carry_out(service.uninstall(home))
+    assert service.uninstall(home).changes == []
     assert (tmp_path / "calls").read_text().splitlines() == [
         "--user daemon-reload",
         "--user enable --now oathkeeper.service",
@@ -62,11 +68,17 @@ def test_installing_enables_it_once_and_uninstalling_disables_it(home, tmp_path,
 def test_a_manager_that_refuses_is_reported_with_its_reason(home, tmp_path, monkeypatch):
     fake_manager(tmp_path, monkeypatch, 1)
     with pytest.raises(OathkeeperError, match="no bus"):
-        carry_out(service.install(home, "linux"))
+        carry_out(service.install(home))
 
 
 def test_installing_again_starts_a_service_that_did_not_start(home, tmp_path, monkeypatch):
     fake_manager(tmp_path, monkeypatch, 1)
     with pytest.raises(OathkeeperError):
-        carry_out(service.install(home, "linux"))
-    assert "enable --now" in service.install(home, "linux").changes[-1].description
+        carry_out(service.install(home))
+    assert "enable --now" in service.install(home).changes[-1].description
+
+
+def test_a_system_with_no_known_manager_is_told_what_to_run(home, monkeypatch):
+    monkeypatch.setattr(native, "own", posix)
+    with pytest.raises(OathkeeperError, match="oathkeeper run"):
+        service.install(home)

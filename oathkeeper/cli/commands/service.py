@@ -26,4 +26,4 @@ def uninstall(home: Home, yes: bool, dry_run: bool) -> None:
     """Stop it and remove it."""
     from oathkeeper.system import service
 
-    carry_out(home, {"service": service.uninstall}, yes=yes, dry_run=dry_run)
+    carry_out(home, {"service": lambda: service.uninstall(home)}, yes=yes, dry_run=dry_run)

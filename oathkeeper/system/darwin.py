@@ -1,0 +1,40 @@
+"""macOS, with launchd."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oathkeeper.system.service import Service
+
+LABEL = "dev.oathkeeper.daemon"
+
+
+def notification(title: str, line: str) -> list[str]:
+    script = f'on run argv\ndisplay notification (item 1 of argv) with title "{title}"\nend run'
+    return ["osascript", "-e", script, "--", line]
+
+
+def service(command: list[str], signature: str) -> "Service":
+    import plistlib
+    from pathlib import Path
+
+    from oathkeeper.system.service import Service
+
+    path = Path.home() / "Library" / "LaunchAgents" / f"{LABEL}.plist"
+    agent = {
+        "Label": LABEL,
+        "ProgramArguments": command,
+        "EnvironmentVariables": {"PATH": os.environ.get("PATH", os.defpath)},
+        "RunAtLoad": True,
+        "KeepAlive": {"SuccessfulExit": False},
+        "ThrottleInterval": 30,
+        "AbandonProcessGroup": True,
+    }
+    return Service(
+        path,
+        plistlib.dumps(agent).decode() + f"<!-- {signature}. -->\n",
+        is_active=["launchctl", "list", LABEL],
+        prepare=["launchctl", "unload", str(path)],
+        start=["launchctl", "load", "-w", str(path)],
+        stop=["launchctl", "unload", str(path)],
+    )

@@ -1,0 +1,71 @@
+"""Linux, with systemd."""
+
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from oathkeeper.system.service import Service
+
+LONGEST_SOCKET_PATH = 100
+UNIT = "oathkeeper.service"
+
+_folder_handles: dict[str, int] = {}
+
+
+def socket_address(folder: str, name: str) -> str:
+    """A path that is too long for a socket is reached through an open folder."""
+    path = os.path.join(folder, name)
+    if len(os.fsencode(path)) <= LONGEST_SOCKET_PATH:
+        return path
+    handle = _folder_handles.get(folder)
+    if handle is None or not os.path.samestat(os.fstat(handle), os.stat(folder)):
+        handle = _folder_handles[folder] = os.open(folder, os.O_PATH)
+    return f"/proc/self/fd/{handle}/{name}"
+
+
+def process_age() -> float | None:
+    """Loading psutil would take as long as the rest of the hook."""
+    try:
+        with open("/proc/self/stat", "rb") as stat:
+            began = int(stat.read().rpartition(b")")[2].split()[19])
+    except OSError:
+        return None
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - began / os.sysconf("SC_CLK_TCK")
+
+
+def service(command: list[str], signature: str) -> "Service":
+    from pathlib import Path
+
+    from oathkeeper.system.service import Service
+
+    start = " ".join(_quoted(word).replace("$", "$$") for word in command)
+    # A service has a bare PATH, and wakes need the runtimes' programs.
+    # KillMode leaves a woken agent's turn running when the daemon stops.
+    unit = f"""\
+# {signature}.
+[Unit]
+Description=Oath Keeper
+
+[Service]
+ExecStart={start}
+Environment={_quoted("PATH=" + os.environ.get("PATH", os.defpath))}
+KillMode=process
+Restart=on-failure
+RestartSec=30
+
+[Install]
+WantedBy=default.target
+"""
+    return Service(
+        Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "systemd" / "user" / UNIT,
+        unit,
+        is_active=["systemctl", "--user", "is-active", UNIT],
+        prepare=["systemctl", "--user", "daemon-reload"],
+        start=["systemctl", "--user", "enable", "--now", UNIT],
+        stop=["systemctl", "--user", "disable", "--now", UNIT],
+    )
+
+
+def _quoted(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n") + '"'

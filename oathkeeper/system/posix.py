@@ -1,0 +1,81 @@
+"""Any Unix. This is also the list of what another operating system has to supply."""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, NoReturn
+
+    from oathkeeper.system.service import Service
+
+
+def socket_family() -> int:
+    return _socket.AF_UNIX
+
+
+def socket_address(folder: str, name: str) -> str:
+    return os.path.join(folder, name)
+
+
+def try_lock(handle: int, *, shared: bool = False) -> bool:
+    """Takes an open file's lock, unless another holds it. Closing the file releases it."""
+    import fcntl
+
+    try:
+        fcntl.flock(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def sync_folder(path: str | os.PathLike[str]) -> None:
+    """Makes a rename in it outlast a loss of power."""
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def detached() -> "dict[str, Any]":
+    """The arguments of `Popen` for a process that no signal to this one reaches."""
+    return {"start_new_session": True}
+
+
+def process_age() -> float | None:
+    """Seconds since this process began, where that is cheap to learn."""
+    return None
+
+
+def exit_after(seconds: float) -> None:
+    """Raises `SystemExit` in the main thread then, whatever it waits for. Zero calls that off."""
+    # Not an OSError such as TimeoutError, which the code that it interrupts might swallow.
+    _signal.signal(_signal.SIGALRM, lambda *_: sys.exit())
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+
+
+def on_request_to_end(handler: "Callable[[], object]") -> None:
+    for number in (_signal.SIGTERM, _signal.SIGINT):
+        _signal.signal(number, lambda *_: handler())
+
+
+def start_afresh() -> "NoReturn":
+    """Under the same process id, so that a service manager sees no exit."""
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+
+
+def notification(title: str, line: str) -> list[str]:
+    """The command that shows a line on the desktop."""
+    import html
+
+    # The body is read as markup, and backslashes as escapes.
+    return ["notify-send", "--", title, html.escape(line, quote=False).replace("\\", "\\\\")]
+
+
+def service(command: list[str], signature: str) -> "Service | None":
+    """How to have that command run at login. None if no way is known."""
+    return None
