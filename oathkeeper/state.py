@@ -98,6 +98,14 @@ def open_store(home: Home, settings: Settings) -> Store:
     return store
 
 
+def machine_id(home: Home) -> str:
+    """A home's identity in a shared store. Not the host name, which laptops change and containers share."""
+    path = home.state_dir / "machine-id"
+    if not path.exists():
+        write_atomically(path, os.urandom(16).hex().encode())
+    return path.read_text().strip()
+
+
 def decode(kind: type[D], content: bytes | str, place: object) -> D:
     """Raises `NewerFormat`, or `ValueError` if the content is damaged."""
     try:

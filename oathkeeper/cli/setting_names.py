@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.config import Section, Settings
-from oathkeeper.config.saving import Place
+from oathkeeper.keeper.saving import Place
 from oathkeeper.model.errors import NotFound
 from oathkeeper.model.text import one_line
 

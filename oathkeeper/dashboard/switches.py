@@ -2,8 +2,9 @@
 
 from pydantic.alias_generators import to_camel
 
-from oathkeeper.config import Settings, load_settings, saving
+from oathkeeper.config import Settings, load_settings
 from oathkeeper.detect.llm import Classifier
+from oathkeeper.keeper import saving
 from oathkeeper.keeper.judge import find_classifier
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.runtimes import registry

@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -15,8 +14,7 @@ from oathkeeper.model.records import Controls, Conversation, Key
 from oathkeeper.policy import oaths
 from oathkeeper.policy.moment import Moment
 from oathkeeper.runtimes.base import Runtime
-from oathkeeper.state import SharedStore, Store
-from oathkeeper.system.files import write_atomically
+from oathkeeper.state import SharedStore, Store, machine_id
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems
 
@@ -30,14 +28,6 @@ ABLE_SECONDS = 24 * 3600
 """How long a runtime's conversations are left for an absent daemon that can wake them."""
 
 Visit = Callable[[Key], Future[None] | None]
-
-
-def machine_id(home: Home) -> str:
-    """Not the host name, which laptops change and containers share."""
-    path = home.state_dir / "machine-id"
-    if not path.exists():
-        write_atomically(path, uuid.uuid4().hex.encode())
-    return path.read_text().strip()
 
 
 class Fleet:

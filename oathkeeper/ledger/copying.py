@@ -7,10 +7,10 @@ from importlib import import_module
 from oathkeeper import runtimes
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.config import Settings
-from oathkeeper.keeper.fleet import machine_id
+from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.records import Conversation, Document
 from oathkeeper.runtimes import registry
-from oathkeeper.state import SharedStore, Store, encode
+from oathkeeper.state import SharedStore, Store, encode, machine_id
 from oathkeeper.system.home import Home
 
 
@@ -48,7 +48,12 @@ def copy_store(home: Home, source: Store, target: Store, *, overwrite: bool) -> 
 def kinds() -> list[type[Document]]:
     """Adapters define kinds of their own, in modules that load only when they are needed."""
     for module in pkgutil.walk_packages(runtimes.__path__, f"{runtimes.__name__}."):
-        import_module(module.name)
+        try:
+            import_module(module.name)
+        except Exception as error:
+            raise OathkeeperError(
+                f"Not copied, since {module.name} did not load ({error!r}); mend it first."
+            ) from None
     return Document.__subclasses__()
 
 

@@ -10,7 +10,6 @@ from oathkeeper import Keeper, commitments
 from oathkeeper.commitments.records import Shelf
 from oathkeeper.config import Settings, parse_settings
 from oathkeeper.deliver.waker import Presence, Waker
-from oathkeeper.keeper.fleet import machine_id
 from oathkeeper.keeper.loop import Loop
 from oathkeeper.ledger import copying
 from oathkeeper.ledger.ledger import Ledger
@@ -19,7 +18,7 @@ from oathkeeper.model.records import Controls, Conversation, Entry, Key
 from oathkeeper.postgres import PostgresStore
 from oathkeeper.runtimes import generic
 from oathkeeper.runtimes.base import Listener, Runtime
-from oathkeeper.state import JsonStore, encode
+from oathkeeper.state import JsonStore, encode, machine_id
 from oathkeeper.system import channel
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems

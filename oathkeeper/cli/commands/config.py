@@ -126,7 +126,7 @@ def _values(home: Home) -> dict[str, Any]:
 
 def _save(home: Home, changes: dict[tuple[str, ...], object]) -> None:
     from oathkeeper.cli.setting_names import value_at
-    from oathkeeper.config.saving import save
+    from oathkeeper.keeper.saving import save
 
     if faults := save(home, changes):
         say("Saved.")

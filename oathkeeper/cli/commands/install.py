@@ -13,7 +13,7 @@ from oathkeeper.system.home import Home
 @click.pass_obj
 def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Connect the runtimes that you name, or else those found."""
-    from oathkeeper.config import saving
+    from oathkeeper.keeper import saving
     from oathkeeper.ledger import tools
     from oathkeeper.ledger.ledger import Ledger
     from oathkeeper.runtimes import registry

@@ -29,7 +29,8 @@ def copy(home: Home, source: str, target: str, overwrite: bool, switch: bool) ->
     """
     from filelock import FileLock, Timeout
 
-    from oathkeeper.config import parse_settings, saving
+    from oathkeeper.config import parse_settings
+    from oathkeeper.keeper import saving
     from oathkeeper.ledger.copying import copy_store
     from oathkeeper.state import open_store
     from oathkeeper.system.files import private_folder

@@ -12,7 +12,8 @@ from oathkeeper.system.home import Home
 @click.pass_obj
 def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Disconnect the runtimes that you name, or else all. Your oaths and settings stay."""
-    from oathkeeper.config import Settings, load_settings, saving
+    from oathkeeper.config import Settings, load_settings
+    from oathkeeper.keeper import saving
     from oathkeeper.model.errors import SettingsError
     from oathkeeper.runtimes import registry
 

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from oathkeeper.commitments.keeping import all_commitments
-from oathkeeper.config import load_settings, saving
+from oathkeeper.config import load_settings
 from oathkeeper.detect.llm import ClassifierError
+from oathkeeper.keeper import saving
 from oathkeeper.ledger.ledger import Ledger
 from oathkeeper.model.records import Status
 from tests.support.stocked import stock, stock_commitments, stored

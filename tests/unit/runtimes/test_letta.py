@@ -7,7 +7,8 @@ from pathlib import Path
 import httpx
 import pytest
 
-from oathkeeper.config import parse_settings, read_document, saving
+from oathkeeper.config import parse_settings, read_document
+from oathkeeper.keeper import saving
 from oathkeeper.model.errors import SettingsError
 from oathkeeper.model.events import TurnEnded
 from oathkeeper.runtimes import registry

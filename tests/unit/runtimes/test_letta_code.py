@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from oathkeeper.config import load_settings, saving
+from oathkeeper.config import load_settings
+from oathkeeper.keeper import saving
 from oathkeeper.ledger.ledger import Ledger
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.events import Replied, TurnEnded
