@@ -16,6 +16,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, Va
 from pydantic.alias_generators import to_camel
 
 from oathkeeper.model.errors import SettingsError
+from oathkeeper.system.decoding import decode
 
 MONTH = 30 * 24 * 3600
 
@@ -190,15 +191,13 @@ class Settings(Section):
 def read_document(path: Path) -> dict[str, Any]:
     """The file's JSON object, as editors on any system save it. No file means no settings."""
     try:
-        content = path.read_bytes()
+        text = decode(path.read_bytes())
     except FileNotFoundError:
         return {}
     except OSError as error:
         raise SettingsError(f"{path} cannot be read: {error.strerror}.") from None
-    try:
-        text = content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", "replace")
+    except UnicodeError:
+        raise SettingsError(f"{path} is not text; save it as UTF-8.") from None
     try:
         document = json.loads(text) if text.strip() else {}
     except json.JSONDecodeError as error:

@@ -43,6 +43,13 @@ def test_the_file_is_read_as_editors_save_it(tmp_path, encoding):
     assert load_settings(path).me == "Zoë"
 
 
+def test_a_file_that_is_not_text_is_named(tmp_path):
+    path = tmp_path / "config.json"
+    path.write_bytes(bytes(range(32)) * 9)
+    with pytest.raises(SettingsError, match=r"config\.json is not text"):
+        load_settings(path)
+
+
 @pytest.mark.parametrize(
     ("document", "expected"),
     [

@@ -13,8 +13,8 @@ PACKAGE = Path(oathkeeper.__file__).parent
 def test_a_module_named_after_the_platform_replaces_what_it_defines(tmp_path):
     (tmp_path / "plan9.py").write_text("def notification(title, line): return ['plumb', line]")
     script = (
-        "import sys, oathkeeper.system as system; system.__path__.append(sys.argv[1]); sys.platform = 'plan9'\n"
-        "from oathkeeper.system import native\n"
+        "import sys, oathkeeper.system as system; system.__path__.append(sys.argv[1])\n"
+        "sys.platform = 'plan9'; from oathkeeper.system import native\n"
         "print(native.notification('Title', 'Hello'), native.socket_address('/a', 'b'))"
     )
 

@@ -1,9 +1,9 @@
-import codecs
 import io
 import json
 import sys
+from collections.abc import Iterator
 from datetime import datetime, tzinfo
-from typing import TYPE_CHECKING, Any, TextIO, cast
+from typing import TYPE_CHECKING, Any, cast
 from zoneinfo import ZoneInfo
 
 import click
@@ -11,12 +11,15 @@ import click
 from oathkeeper.cli.output import json_option, print_json, say, warn
 from oathkeeper.model.errors import OathkeeperError
 from oathkeeper.model.text import span
+from oathkeeper.system.decoding import decode
 from oathkeeper.system.home import Home
 
 if TYPE_CHECKING:
     from oathkeeper.config import Settings
     from oathkeeper.detect import Detection
     from oathkeeper.model.records import Promise
+
+BATCH_BYTES = 2**20
 
 
 @click.command(epilog='Example: oathkeeper detect "I\'ll check the deploy in 10 minutes."')
@@ -41,7 +44,7 @@ def command(home: Home, words: tuple[str, ...], as_json: bool, jsonl: bool) -> N
         warn(warning)
     if jsonl:
         raise click.exceptions.Exit(0 if _answer_lines(settings) else 1)
-    text = _standard_input("replace").read() if words in ((), ("-",)) else " ".join(words)
+    text = _all_input() if words in ((), ("-",)) else " ".join(words)
     found = detect(text, now=datetime.now(settings.zone).replace(microsecond=0), settings=settings)
     if as_json:
         print_json(_view(found))
@@ -58,17 +61,32 @@ def command(home: Home, words: tuple[str, ...], as_json: bool, jsonl: bool) -> N
         _show("Rejected", promise, "yellow")
 
 
-def _standard_input(errors: str) -> TextIO:
-    """UTF-8 whatever the locale, or the UTF-16 that Windows PowerShell saves."""
-    stream = cast(io.BufferedReader, sys.stdin.buffer)
-    wide = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", "replace" if wide else errors)
+def _all_input() -> str:
+    try:
+        return decode(sys.stdin.buffer.read())
+    except UnicodeError:
+        raise OathkeeperError("Standard input is not text; save it as UTF-8.") from None
+
+
+def _input_lines() -> Iterator[str]:
+    """Decoded as they arrive, since a program may wait for each answer. What is not text is left blank."""
+    stream, batch = cast(io.BufferedReader, sys.stdin.buffer), bytearray()
+    while True:
+        batch += (chunk := stream.read1(BATCH_BYTES))
+        if not chunk or chunk.endswith(b"\n"):
+            try:
+                yield from io.StringIO(decode(bytes(batch)), newline=None)
+            except UnicodeError:
+                yield from [""] * len(batch.splitlines())
+            batch.clear()
+        if not chunk:
+            return
 
 
 def _answer_lines(settings: "Settings") -> bool:
     """Returns whether every line could be read."""
     zone, all_read = settings.zone, True
-    for number, line in enumerate(_standard_input("surrogateescape"), 1):
+    for number, line in enumerate(_input_lines(), 1):
         try:
             answer = _view(_detect_line(line, settings, zone))
         except OathkeeperError as error:
@@ -81,9 +99,7 @@ def _detect_line(line: str, settings: "Settings", zone: tzinfo) -> "Detection":
     from oathkeeper.detect import detect
 
     try:
-        row = json.loads(line.encode(), strict=False)
-    except UnicodeError:
-        raise OathkeeperError("not UTF-8 text; save the file as UTF-8.") from None
+        row = json.loads(line, strict=False)
     except (ValueError, RecursionError):
         row = None
     if not isinstance(row, dict):

@@ -1,6 +1,8 @@
 import io
 import json
 import os
+import subprocess
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -86,7 +88,7 @@ def test_the_zone_is_the_lines_then_the_settings_then_the_offset(zone, fields, d
 @pytest.mark.parametrize(
     "line",
     [
-        *(b"{oops", b"", b"[]", b"{}", b'{"text": 3}', b'{"text": "caf\xe9"}', b"[" * 100_000),
+        *(b"{oops", b"", b"[]", b"{}", b'{"text": 3}', b"[" * 100_000),
         *(b'{"text": "", "now": "noon"}', b'{"text": "", "now": 5}', b'{"text": "", "tz": "Mars/Base"}'),
         *(b'{"text": "", "tz": ["UTC"]}', b'{"text": "", "user": 1}', b'{"text": "", "now": "9999-12-31"}'),
     ],
@@ -105,7 +107,26 @@ def test_files_saved_on_windows_are_read(encoding):
     assert [json.loads(line)["promise"] for line in result.stdout.splitlines()] == [True, True]
 
 
+def test_a_file_in_a_western_code_page_is_read():
+    result = run("--jsonl", stdin='{"text": "I will call the café in 5 minutes."}\n'.encode("cp1252"))
+    assert json.loads(result.stdout)["promises"][0]["text"] == "I will call the café in 5 minutes."
+
+
+def test_each_line_of_what_is_not_text_gets_an_error():
+    result = run("--jsonl", stdin=b"\x00\x01\x02\x03\x04\n" * 2)
+    assert [list(json.loads(line)) for line in result.stdout.splitlines()] == [["error"]] * 2
+    assert result.exit_code == run(stdin=b"\x00\x01\x02\x03\x04").exit_code == 1
+
+
 def test_settings_apply_and_their_warnings_stay_out_of_the_json():
     configure(phrases={"ich melde mich": 3}, ngramThreshhold=2)
     result = run("--json", "Gut, ich melde mich.")
     assert json.loads(result.stdout)["promise"] and "ngramThreshold" in result.stderr
+
+
+def test_each_line_is_answered_before_the_next_is_sent():
+    command = [sys.executable, "-m", "oathkeeper", "detect", "--jsonl"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        for text, is_promise in [("Fine.", False), ("五分钟后提醒你。", True)]:
+            process.stdin.write(f'{{"text": "{text}"}}\n'.encode())
+            assert json.loads(process.stdout.readline())["promise"] is is_promise
