@@ -181,12 +181,14 @@ def idle():
 def growth():
     with home_with(0) as home:
         pid, sizes = home.start().pid, []
-        for number in range(12_001):
+        for number in range(22_001):
             send_turn(home, f"c{number % 20}", PROMISE.format(86400))
-            if number in (2000, 12_000):
+            if number in (2000, 12_000, 22_000):
                 sizes.append(resident_megabytes(pid))
-    beside = "{:.1f} MB, then {:.1f} MB".format(*sizes)
-    row("Growth over 10,000 turns", sizes[1] - sizes[0], 1, "MB", beside)
+    # Bounded caches are still filling in the first span. Only the second tells them from a leak.
+    for span, before, after, limit in (("first", *sizes[:2], 1), ("next", *sizes[1:], 0.5)):
+        beside = f"{before:.1f} MB, then {after:.1f} MB"
+        row(f"Growth over the {span} 10,000 turns", after - before, limit, "MB", beside)
 
 
 def scaling():

@@ -4,8 +4,7 @@ import itertools
 import os
 import signal
 import socket
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime, timedelta
 
@@ -246,14 +245,20 @@ def test_a_server_that_freezes_is_given_up_on(store, sql, monkeypatch):
 
 
 def test_a_server_that_never_answers_is_waited_for_only_once(connect, monkeypatch):
-    monkeypatch.setattr(link, "WAIT_SECONDS", 2)
+    waits = []
+
+    class Counted(Future):
+        def result(self, timeout=None):
+            waits.append(timeout)
+            return super().result(0)
+
+    monkeypatch.setattr(link, "Future", Counted)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         store = connect(f"postgresql://127.0.0.1:{silent.getsockname()[1]}/oaths?connect_timeout=60")
-        began = time.monotonic()
         for _ in range(5):
             with pytest.raises(StoreUnavailable, match="does not answer"):
                 add(store)
-    assert time.monotonic() - began < 5 * 2
+        assert waits == [link.WAIT_SECONDS] + [link.WAIT_SECONDS_WHILE_AWAY] * 4
 
 
 def test_a_wrong_database_is_named_in_the_error(connect, server):
