@@ -1,4 +1,4 @@
-"""Homes that releases wrote must open, whole, for ever. Add a folder for each format, and change none."""
+"""A home of any format must open, whole, for ever. Add a folder for each format, and change none."""
 
 import json
 import shutil
@@ -21,8 +21,8 @@ WRITTEN_AT = datetime(2026, 12, 25, 16, tzinfo=UTC)
 
 
 @pytest.fixture
-def home(tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("homes") / "1", tmp_path / "home")
+def home(request, tmp_path):
+    folder = shutil.copytree(Path(__file__).parent / getattr(request, "param", "homes/1"), tmp_path / "home")
     return Home(folder, folder)
 
 
@@ -31,6 +31,7 @@ def reader(home):
     return Reader(home, lambda: WRITTEN_AT)
 
 
+@pytest.mark.parametrize("home", ["homes/1", "released/0.1.0/home"], indirect=True)
 def test_every_document_is_read_with_all_that_it_holds(home, reader):
     stored = {
         (path.parent.name, path.stem): json.loads(path.read_bytes())
