@@ -125,14 +125,3 @@ def rules_for(language: Language) -> Rules:
         if "find" in signal or name in pack["signals"]
     ]
     return Rules(language, pack | {"patterns": shared["patterns"] | pack["patterns"]}, cues, signals)
-
-
-def variant(language: Language, name: str, borrowed: Sequence[str]) -> Rules:
-    """A subfolder with cues and weights of its own, which borrows the pack's patterns and some signals."""
-    own, cues, signals = (
-        read_toml(language.folder / name / f"{each}.toml") for each in ("words", "cues", "signals")
-    )
-    rules, base = Rules(language, own, cues["cue"], signals["signal"]), rules_for(language)
-    rules.patterns = base.patterns | rules.patterns
-    rules.signals += [signal for signal in base.signals if signal.name in borrowed]
-    return rules
