@@ -1,12 +1,13 @@
 """From a transcript to its commitments, each with its owner, its counterparty and its cited lines."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from oathkeeper.commitments import names, speech
+from oathkeeper.commitments.addressing import addressees
 from oathkeeper.commitments.attribution import (
     UNATTRIBUTED,
     Counterparty,
@@ -14,7 +15,8 @@ from oathkeeper.commitments.attribution import (
     only_other_person,
     resolve_counterparty,
 )
-from oathkeeper.commitments.records import Certainty, Commitment, Evidence, Owner, Person, Quote
+from oathkeeper.commitments.owing import Found, done_on_the_spot, still_owed
+from oathkeeper.commitments.records import Commitment, Evidence, Owner, Person, Quote
 from oathkeeper.commitments.transcript import ActionItem, Line, Speaker, Transcript
 from oathkeeper.commitments.wording import plain, shorten
 from oathkeeper.config import Settings
@@ -32,20 +34,6 @@ Progress = Callable[[int], None]
 """Told how many more lines are behind."""
 
 
-@dataclass(frozen=True)
-class _Found:
-    key: str
-    """Tells it from the others of its conversation, and comes out the same on every import."""
-    owner: Owner
-    description: str
-    said_at: datetime
-    cited: list[Line]
-    counterparty: Counterparty
-    due_at: datetime | None
-    due_certainty: Certainty | None
-    context: str | None
-
-
 def capture(
     transcript: Transcript, conversation_id: str, started_at: datetime, settings: Settings, progress: Progress
 ) -> list[Captured]:
@@ -58,17 +46,11 @@ def capture(
         places = {line.id: index for index, line in enumerate(transcript.lines)}
         found = (_recorded(item, transcript.lines, places, start, only_other) for item in transcript.items)
         progress(len(transcript.lines))
-    captured, repeats, seen = [], Counter[str](), set()
+    by_id, repeats = {}, Counter[str]()
     for each in found:
         repeats[each.key] += 1
-        # Saying the same thing to the same people again makes no second commitment.
-        sameness = (each.key, each.owner, each.description, each.due_at, *each.counterparty.people)
-        if sameness not in seen:
-            seen.add(sameness)
-            captured.append(
-                _kept(each, digest(conversation_id, each.key, repeats[each.key]), conversation_id)
-            )
-    return captured
+        by_id[digest(conversation_id, each.key, repeats[each.key])] = each
+    return [_kept(each, commitment_id, conversation_id) for commitment_id, each in still_owed(by_id).items()]
 
 
 def _recorded(
@@ -77,11 +59,11 @@ def _recorded(
     places: dict[str | None, int],
     start: datetime,
     only_other: Speaker | None,
-) -> _Found:
+) -> Found:
     indexes = sorted({places[each] for each in item.cited_ids if each in places})
     cited = [lines[index] for index in indexes]
     before = look_back(lines, indexes[0], cited[0].start) if cited else []
-    return _Found(
+    return Found(
         key=names.fold(item.description),
         owner=item.owner,
         description=item.description,
@@ -100,9 +82,10 @@ def _detected(
     only_other: Speaker | None,
     settings: Settings,
     progress: Progress,
-) -> Iterator[_Found]:
+) -> Iterator[Found]:
     lines, zone = transcript.lines, settings.zone
     present = any(each.is_user for each in [*(line.speaker for line in lines), *transcript.addressed])
+    speakers = list(dict.fromkeys(line.speaker for line in lines))
 
     def clock(line: Line, place: int = 0) -> datetime:
         return _when(start, _cue_at(line, place)).astimezone(line.speaker.zone or zone)
@@ -122,39 +105,57 @@ def _detected(
             before = look_back(lines, index, said.start)
             # Further into a turn, "it" is the speaker's own last subject.
             leans = spoken.leans_on_request and position == 0 and spoken.place <= OPENING
-            asked = _request(lines, index, before) if leans else None
+            asked = _request(transcript, index, before) if leans else None
             cited = [asked, said] if asked else [said]
             due_at, exchange = spoken.due_at, [*before, said]
             # A mere remark lends its subject, but not its time, and names its speaker only by the look-back.
-            if asked and speech.request_in(asked.text):
-                due_at, exchange = due_at or find_due(asked.text, clock(asked)), before + cited
-            yield _Found(
+            request = asked if asked and speech.request_in(asked.text) else None
+            if request:
+                due_at, exchange = due_at or find_due(request.text, clock(request)), before + cited
+            meant = _meant(line, spoken.sentence, speakers)
+            prompted = any(
+                each.speaker != line.speaker and speech.request_in(each.text[-WHOLE_LINE:])
+                for each in before[-1:]
+            )
+            yield Found(
                 key=f"{line.speaker.id or names.fold(line.speaker.label)}: {names.fold(spoken.text)}",
                 owner=line.speaker.role,
                 description=f"{asked.text} — {spoken.text}" if asked else spoken.text,
                 said_at=_when(start, said),
                 cited=cited,
-                counterparty=_counterparty(line, exchange, only_other),
+                counterparty=_counterparty(line.speaker, meant, exchange, only_other),
                 due_at=due_at,
                 due_certainty=None if not due_at else "tentative" if spoken.tentative else "confirmed",
-                context=None,
+                task=f"{asked.text} {spoken.task}" if asked else spoken.task,
+                addressed=meant is not None or request is not None or prompted,
+                done=done_on_the_spot(lines, index, spoken),
             )
 
 
-def _counterparty(promise: Line, exchange: list[Line], only_other: Speaker | None) -> Counterparty:
-    def may_be_meant(people: Iterable[Speaker]) -> bool:
-        """A mention names nobody, but it rules out whoever merely wrote just before."""
-        return promise.to is None or any(each.id == promise.to for each in people)
+def _meant(promise: Line, sentence: str, speakers: list[Speaker]) -> list[Speaker] | None:
+    """Those who speak and whom the promise is addressed to. None if it is addressed to no one."""
+    others = [each for each in speakers if each != promise.speaker]
+    if promise.to:
+        return [each for each in others if names.fold(promise.to) == names.fold(each.id or each.label)]
+    return addressees(sentence, others)
 
-    promiser = promise.speaker
+
+def _counterparty(
+    promiser: Speaker, meant: list[Speaker] | None, exchange: list[Line], only_other: Speaker | None
+) -> Counterparty:
+    """Whoever is addressed comes before whoever merely spoke just before."""
+    near = {line.speaker for line in exchange} - {promiser}
+    if meant and len(meant) > 1:
+        meant = [each for each in meant if each in near]
+    if promiser.is_user and meant is None:
+        return resolve_counterparty(exchange, only_other)
     if promiser.is_user:
-        found = resolve_counterparty(exchange, only_other)
-        return found if may_be_meant(found.people) else UNATTRIBUTED
+        return Counterparty(meant, "speaker") if meant and len(meant) == 1 and meant[0].name else UNATTRIBUTED
     if not promiser.name:
         return UNATTRIBUTED
-    # Who spoke is certain. That they promised it to the user is so only if nobody else was in the exchange.
-    listeners = {line.speaker for line in exchange} - {promiser}
-    to_user = listeners and all(each.is_user for each in listeners) and may_be_meant(listeners)
+    # Who spoke is certain. That they promised it to the user is so only if nobody else can be meant.
+    listeners = near if meant is None else meant
+    to_user = listeners and all(each.is_user for each in listeners)
     return Counterparty([promiser], "speaker" if to_user else "conversation")
 
 
@@ -163,12 +164,13 @@ def _cue_at(line: Line, place: int) -> Line:
     return next((part for begins, part in reversed(line.parts) if begins <= place), line)
 
 
-def _request(lines: list[Line], index: int, before: list[Line]) -> Line | None:
+def _request(transcript: Transcript, index: int, before: list[Line]) -> Line | None:
     """Someone else's words that "I'll do that" answers: a request, or else what was said just before."""
+    lines = transcript.lines
     speaker = lines[index].speaker
     previous = lines[index - 1] if index and lines[index - 1].speaker != speaker else None
     # In a chat, or with no clock, an answer is known by its place alone.
-    untimed = [previous] if previous and previous.start == previous.end else []
+    untimed = [previous] if previous and (transcript.is_chat or previous.start == previous.end) else []
     for line in reversed(before + untimed):
         if line.speaker != speaker and (request := speech.request_in(line.text)):
             return replace(line, text=request)
@@ -185,7 +187,7 @@ def _when(start: datetime, line: Line) -> datetime:
     return start + timedelta(seconds=line.start or 0)
 
 
-def _kept(found: _Found, commitment_id: str, conversation_id: str) -> Captured:
+def _kept(found: Found, commitment_id: str, conversation_id: str) -> Captured:
     people, basis = found.counterparty
     evidence = Evidence(
         quotes=[_quote(line) for line in found.cited[:MAX_QUOTES]],

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from oathkeeper.commitments.spoken import spoken_rules
 from oathkeeper.config import Settings
-from oathkeeper.detect.clause import Message
+from oathkeeper.detect.clause import Clause, Message
 from oathkeeper.detect.ngram import candidates
 from oathkeeper.detect.promises import clause_text, group
 from oathkeeper.detect.prose import fold, prose, sentences
@@ -20,6 +20,8 @@ _LONGEST_ASSENT = 80
 class Spoken(NamedTuple):
     text: str
     """The promise, without its ums and restarts."""
+    task: str
+    """Its clauses alone."""
     sentence: str
     """Its sentence, as it was said."""
     place: int
@@ -43,7 +45,9 @@ def find_promises(line: str, settings: Settings, clock: Callable[[int], datetime
         text = _fluent(own_words, packs[0])
         message = Message(text, fold(text), "", clock(place))
         weighed = candidates(message, settings.phrases, packs)
-        passed = [each for each in weighed if each.score > settings.ngram_threshold]
+        passed = [
+            each for each in weighed if each.score > settings.ngram_threshold and _outlasts(each.clause)
+        ]
         groups = group(sorted(passed, key=lambda each: each.clause.cue_start))
         for clauses in groups:
             rules = clauses[0].clause.rules
@@ -51,7 +55,8 @@ def find_promises(line: str, settings: Settings, clock: Callable[[int], datetime
             words = whole if len(groups) == 1 else clause_text(clauses)
             due_at = next(filter(None, (each.clause.due_at for each in clauses)), None)
             hedged = bool(rules["hedge"].search(message.folded))
-            found.append(Spoken(words, said, place, due_at, hedged, _leans(folded(words), rules)))
+            task = " ".join(each.clause.words for each in clauses)
+            found.append(Spoken(words, task, said, place, due_at, hedged, _leans(folded(words), rules)))
     return found
 
 
@@ -60,7 +65,9 @@ def assent(line: str, previous: str, clock: Callable[[int], datetime]) -> list[S
     asked = folded(previous[-400:])
     for rules in spoken_rules(asked) if len(line) <= _LONGEST_ASSENT else ():
         if rules["assent"].fullmatch(folded(line)) and rules["errand_asked"].search(asked):
-            return [Spoken(line, line, 0, find_due(line, clock(0)), tentative=False, leans_on_request=True)]
+            return [
+                Spoken(line, line, line, 0, find_due(line, clock(0)), tentative=False, leans_on_request=True)
+            ]
     return []
 
 
@@ -82,6 +89,14 @@ def says(text: str, pattern: str) -> str:
 
 def folded(text: str) -> str:
     return fold(text).replace("’", "'")
+
+
+def _outlasts(clause: Clause) -> bool:
+    """False for talk about running the meeting, and for what is done while it runs."""
+    rest = clause.message.folded[clause.start : clause.sentence_end]
+    return not clause.rules["in_the_meeting"].search(clause.action) or bool(
+        clause.rules["afterwards"].search(rest)
+    )
 
 
 def _may_promise(text: str, settings: Settings) -> bool:

@@ -10,21 +10,11 @@ from functools import cache
 from oathkeeper.detect.rules import Rules, rules_for, rules_of
 from oathkeeper.lang.language import Language, read_toml
 
-# A pack need give none of these.
-_PATTERNS = dict.fromkeys(
-    (
-        "promise_start",
-        "filler",
-        "stutter",
-        "hedge",
-        "points_back",
-        "own_object",
-        "assent",
-        "request",
-        "errand_asked",
-    ),
-    "(?!)",
-)
+# A pack need give none of these patterns.
+_OPTIONAL = """
+promise_start filler stutter hedge points_back own_object assent request errand_asked
+in_the_meeting afterwards done hands_over no_matter beside_a_name may_be_a_name listener
+"""
 _BORROWED = ("negated", "doubted")
 # These tell an agent's coming back from its other tasks, all of which are errands to a person.
 _ONLY_FOR_AGENTS = ("no task in sight", "a manner, not a task")
@@ -39,7 +29,10 @@ def spoken_rules(text: str) -> list[Rules]:
 def _spoken(language: Language) -> Rules:
     file, written = language.folder / "speech.toml", rules_for(language)
     own = read_toml(file) if file.exists() else {}
-    pack = {"words": own.get("words", {}), "patterns": _PATTERNS | own.get("patterns", {})}
+    pack = {
+        "words": own.get("words", {}),
+        "patterns": dict.fromkeys(_OPTIONAL.split(), "(?!)") | own.get("patterns", {}),
+    }
     if "cue" in own:
         rules = Rules(language, pack, own["cue"], own["signal"])
         rules.signals += [each for each in written.signals if each.name in _BORROWED]

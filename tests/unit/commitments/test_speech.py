@@ -49,6 +49,7 @@ def test_a_promise_is_found(line):
     "line",
     [
         "I sent the menu.",
+        "We'll need to fix the roof one day.",
         "I won't send the menu.",
         "I will not sign that.",
         "I don't think I'll make the trip.",
@@ -160,3 +161,149 @@ def test_words_that_only_sound_like_a_stumble_stay():
 
 def test_a_restarted_phrase_is_said_once():
     assert promises("I'll pick up, pick up the keys.")[0].text == "I'll pick up the keys."
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Let me share my other screen.",
+        "I will present the menu, then I will pause for questions.",
+        "I'll tell you that the cellar floods in spring.",
+        "It's so close to ten that I'm going to call it ten crates.",
+        "I'll quickly walk you through the lease.",
+        "I'll hand it over to Lena.",
+        "I'll give it two more minutes.",
+        "I'll drop the link to the menu in the chat.",
+        "Let me check the calendar real quick.",
+        "I'll open the door now.",
+        "And I will also…",
+    ],
+)
+def test_what_is_over_when_the_meeting_is_is_no_commitment(line):
+    assert promises(line) == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "I'll present the menu to the owners on Friday.",
+        "I'll put the link in the chat after the call.",
+        "I'll explain it by email.",
+        "I'll hand it over to the printer.",
+        "I'll call it off.",
+        "I'll keep the ladder for now.",
+        "I'll share the menu with the owners.",
+    ],
+)
+def test_the_same_words_about_something_later_are_one(line):
+    assert len(promises(line)) == 1
+
+
+def descriptions(desk, turns, write=zoom):
+    desk.take(write(turns))
+    return sorted(each.description for each in desk.items())
+
+
+@pytest.mark.parametrize("write", [zoom, log])
+def test_errands_that_are_done_on_the_spot_are_not_owed(desk, write):
+    turns = [
+        (ME, "I'll order the flags."),
+        (KOFI, "It's dark in here, and I have no pen."),
+        (ME, "I'll get you a pen."),
+        (KOFI, "And the lamp?"),
+        (ME, "Sure, I'll fix the lamp."),
+        (ME, "There, it's on. And here's your pen."),
+    ]
+    assert descriptions(desk, turns, write) == ["I'll order the flags."]
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [(ME, "I'll send the menu."), (KOFI, "There you go.")],
+        [(ME, "I'll send the menu tomorrow."), (KOFI, "Fine."), (ME, "There you go.")],
+        [(ME, "I'll send the menu."), (KOFI, "Fine."), (ME, "Here's the lease.")],
+        [(ME, "I'll send the menu."), *[(KOFI, "So."), ("Lena", "Yes.")] * 2, (ME, "There you go.")],
+    ],
+)
+def test_an_errand_stays_unless_its_speaker_says_at_once_that_it_is_done(desk, turns):
+    assert descriptions(desk, turns) == [turns[0][1]]
+
+
+def meeting(first, close, last_word="That is all for today."):
+    return [
+        (KOFI, "Where do we stand?"),
+        (ME, first),
+        ("Lena", "Good."),
+        (KOFI, "Good."),
+        ("Lena", last_word),
+        (ME, close),
+    ]
+
+
+@pytest.mark.parametrize(
+    "close",
+    [
+        "So I'll send you the seating chart on Friday.",
+        "Like I said, I'll get the chart over to Kofi by Friday.",
+        "Okay, I'm going to email the seating chart on Friday.",
+    ],
+)
+def test_a_promise_that_is_repeated_at_the_close_is_listed_once_with_its_deadline(desk, close):
+    desk.take(zoom(meeting("I'll send you the seating chart.", close)))
+    found = desk.only_item()
+    assert (found.description, found.attribution.names) == ("I'll send you the seating chart.", [KOFI])
+    assert found.due_at.date() == date(2026, 5, 15)
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        meeting("I'll send Omar the chart.", "I'll send Yuki the chart."),
+        meeting("I'll send the chart.", "I'll check the chart."),
+        meeting("I'll send part 1.", "I'll send part 2."),
+        meeting("I'll send the chart tomorrow.", "I'll send the chart on Friday."),
+        meeting("I'll send you the chart.", "Lena, I'll send you the chart."),
+        meeting("I'll send you the chart.", "I'll send you the chart.", "Could you copy me in?"),
+    ],
+)
+def test_a_promise_of_something_else_or_to_someone_else_is_another(desk, turns):
+    assert len(descriptions(desk, turns)) == 2
+
+
+def test_the_same_words_on_another_day_of_a_chat_are_another_promise(desk):
+    assert (
+        desk.take("".join(f"2026-05-{day} 09:00 {ME}: I'll pay the baker.\n" for day in (11, 13))).yours == 2
+    )
+
+
+def test_an_answer_in_a_chat_may_come_long_after_its_request(desk):
+    desk.take(f"2026-05-12 09:00 {ASK[0]}: {ASK[1]}\n2026-05-12 11:30 {ME}: Sure, I'll do that.")
+    assert (desk.only_item().due_at.date(), desk.only_item().attribution.names) == (date(2026, 5, 14), [KOFI])
+
+
+@pytest.mark.parametrize(
+    ("promise", "expected"),
+    [
+        ("Tom, I'll get you the keys.", ["Tom Okafor"]),
+        ("Okay, and Tom, I'll get you the keys.", ["Tom Okafor"]),
+        ("I'll get you the keys, Tom.", ["Tom Okafor"]),
+        ("@tom I'll get you the keys.", ["Tom Okafor"]),
+        ("Omar, I'll get you the keys.", []),
+        ("Lena, I'll get you the keys.", []),
+        ("Gotcha, I'll get you the keys.", [KOFI]),
+        ("Like Tom, I'll bring a key.", [KOFI]),
+        ("Tom, Kofi and I will bring the keys.", [KOFI]),
+    ],
+)
+def test_a_promise_is_made_to_the_speaker_whom_it_addresses(desk, promise, expected):
+    hello = [(who, "Hello.") for who in ("Tom Okafor", "Lena Vogt", "Lena Roth", ME, KOFI)]
+    desk.take(zoom([*hello, (ME, promise)]))
+    assert desk.only_item().attribution.names == expected
+
+
+def test_a_private_message_in_zooms_chat_is_made_to_its_recipient(desk):
+    routes = [("Lena to Everyone", "Hi."), (f"{ME} to Everyone", "Hi."), (f"{KOFI} to Everyone", "Hi.")]
+    routes.append((f"{ME} to Lena(Direct Message)", "I'll bring your scarf."))
+    desk.take("".join(f"09:00:0{n} From {route}:\n\t{text}\n" for n, (route, text) in enumerate(routes)))
+    assert desk.only_item().attribution.names == ["Lena"]
