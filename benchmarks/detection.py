@@ -19,6 +19,7 @@ from typing import Any
 from benchmarks import due_times
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
+from oathkeeper.model.records import Promise
 
 Row = dict[str, Any]
 
@@ -49,9 +50,17 @@ def read(paths: list[Path]) -> list[Row]:
     return [json.loads(line) for line in lines if line.strip()]
 
 
-def ours(row: Row) -> bool:
+def promises(row: Row) -> list[Promise]:
     asked, working = row.get("user") or "", row.get("working", False)
-    return bool(detect(row["text"], now=NOW, settings=SETTINGS, user_text=asked, working=working).promises)
+    return detect(row["text"], now=NOW, settings=SETTINGS, user_text=asked, working=working).promises
+
+
+def ours(row: Row) -> bool:
+    return bool(promises(row))
+
+
+def is_on_time(row: Row) -> bool:
+    return datetime.fromisoformat(row["due"]).replace(tzinfo=UTC) in [each.due_at for each in promises(row)]
 
 
 def baseline(row: Row) -> bool:
@@ -127,9 +136,13 @@ def report(path: Path, apart: list[str], *, misses: bool) -> str:
     if not any("promise" in row for row in rows):
         return due_times.report(path, misses=misses)
     lines = [path.name, *accuracy(rows, apart), cost(rows)]
+    if timed := [row for row in rows if row.get("due")]:
+        lines.append(f"  due times: {sum(map(is_on_time, timed))} of {len(timed)} found and right")
     for row in rows if misses else ():
         if ours(row) != row["promise"]:
             lines.append(f"  {'missed' if row['promise'] else 'false alarm'}: {row['text'][-200:]!r}")
+        elif row.get("due") and not is_on_time(row):
+            lines.append(f"  not due at {row['due']}: {row['text'][-200:]!r}")
     return "\n".join(lines)
 
 

@@ -106,6 +106,11 @@ class Clause:
         return folded[start : start + _NEARBY // 2] + gap + folded[middle:]
 
     @property
+    def onwards(self) -> str:
+        """From the cue into what follows its sentence."""
+        return self.message.folded[self.cue_start : self.sentence_end + _NEARBY // 2]
+
+    @property
     def so_far(self) -> str:
         return self.message.folded[max(self.sentence_start - _NEARBY, 0) : self.sentence_end]
 

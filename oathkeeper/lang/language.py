@@ -8,21 +8,17 @@ import re
 import tomllib
 import unicodedata
 from functools import cache, cached_property, lru_cache
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from oathkeeper.lang.due.grammar import Grammar
+from typing import Any
 
 FOLDER = Path(__file__).parent
 
-_WORD_LIST = re.compile(r"<([a-z_]+)>")
+_WORD_LIST = re.compile(r"(?<!\?P)<([a-z_]+)>")
 _MARKS = ".,;:!?¡¿…()[]*\"'“”„«»"
 _PLAIN = 2
 """So many signs show that a text is not in its script's default language."""
-_BESIDE = 3
-"""So many signs of its own show a second language in the same script."""
+_BESIDE, _SHARE_BESIDE = 3, 0.2
+"""A second language in one script needs so many signs of its own, and this share of the first's."""
 
 
 class Pattern:
@@ -35,9 +31,13 @@ class Pattern:
         alternatives = "|".join(line for line in source.splitlines() if line)
         return _WORD_LIST.sub(lambda name: f"(?:{self._expand(self._words[name[1]])})", alternatives)
 
+    @property
+    def source(self) -> str:
+        return f"{self._guard}(?:{self._expand(self._source)})"
+
     @cached_property
     def regex(self) -> re.Pattern[str]:
-        return re.compile(f"{self._guard}(?:{self._expand(self._source)})")
+        return re.compile(self.source)
 
 
 class Language:
@@ -57,12 +57,6 @@ class Language:
     @cached_property
     def promises(self) -> dict[str, Any]:
         return read_toml(self.folder / "promises.toml")
-
-    @cached_property
-    def grammar(self) -> "Grammar":
-        """Of due times."""
-        grammar: Grammar = import_module(f"{__package__}.{self.code}.due").GRAMMAR
-        return grammar
 
     def __repr__(self) -> str:
         return f"Language({self.code})"
@@ -110,13 +104,18 @@ def _claims(script: str, words: set[str], text: str, unread: int) -> list[Langua
     best = signs[ranked[0]] if ranked else set()
     if unread >= _PLAIN and unread > len(best):
         return []
-    return [
-        language
-        for language in ranked
-        if len(signs[language]) == len(best) > 0
-        or (len(best) < _PLAIN and (language.is_default or len(ranked) == 1))
-        or len(signs[language] - best) >= _BESIDE
-    ]
+    default = next((language for language in ranked if language.is_default), None)
+    usual = signs[default] if default else set()
+
+    def claims(language: Language) -> bool:
+        own = signs[language]
+        if len(own - best) >= max(_BESIDE, len(best) * _SHARE_BESIDE):
+            return True
+        if language is default or len(ranked) == 1:
+            return len(best - own) < _PLAIN
+        return len(own) == len(best) and bool(own - usual)
+
+    return list(filter(claims, ranked))
 
 
 def _signs(common: frozenset[str], telling: str | None, words: set[str], text: str) -> set[str]:

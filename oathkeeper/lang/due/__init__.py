@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
+from importlib import import_module
 
+from oathkeeper.lang.due import table
 from oathkeeper.lang.due.grammar import Grammar
 from oathkeeper.lang.due.resolve import resolve
-from oathkeeper.lang.language import Language, languages, languages_of
+from oathkeeper.lang.language import Language, languages, languages_of, read_toml
 
 
 def find_due(clause: str, now: datetime, language: Language | None = None) -> datetime | None:
@@ -32,4 +35,12 @@ def without_times(text: str) -> str:
 def _grammars(text: str, known: Language | None = None) -> Iterator[Grammar]:
     """English is always tried, since "ETA 5 min" and ISO dates turn up in every language."""
     claiming = (known,) if known else languages_of(text)
-    return (language.grammar for language in dict.fromkeys((*claiming, languages()["en"])))
+    return map(_grammar, dict.fromkeys((*claiming, languages()["en"])))
+
+
+@cache
+def _grammar(language: Language) -> Grammar:
+    if (file := language.folder / "due.toml").exists():
+        return table.grammar(read_toml(file), language.spaces)
+    grammar: Grammar = import_module(f"oathkeeper.lang.{language.code}.due").GRAMMAR
+    return grammar
