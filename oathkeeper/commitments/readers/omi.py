@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from oathkeeper.commitments import names
-from oathkeeper.commitments.readers.shapes import Seconds, Shape, Time, checked
+from oathkeeper.commitments.readers.shapes import Seconds, Time, checked
 from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.records import Certainty, Owner
 from oathkeeper.commitments.transcript import ActionItem, Line, Speaker, Transcript
+from oathkeeper.model.shapes import Shape
 from oathkeeper.model.text import one_line
 
 _OWNERS = {"user": Owner.USER, "other": Owner.OTHER}

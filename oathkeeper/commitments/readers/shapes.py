@@ -8,15 +8,13 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     ValidationError,
-    model_validator,
 )
 
 from oathkeeper.commitments.transcript import BadTranscript
+from oathkeeper.model.shapes import Shape
 
 _JSON_START = re.compile(r'^[ \t]*(?:\{\s*["}]|\[\s*[{\]])', re.M)
 _SPACE = re.compile(r"\s*(?:```\s*\Z)?")
@@ -52,19 +50,6 @@ def _nan_is_none(value: object) -> object:
 
 Time = Annotated[datetime, AfterValidator(_plausible)]
 Seconds = Annotated[Annotated[float, Field(gt=-1e8, lt=1e8)] | None, BeforeValidator(_nan_is_none)]
-
-
-class Shape(BaseModel):
-    """A part of somebody else's JSON, where null means the same as absent."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_nulls(cls, value: object) -> object:
-        if isinstance(value, dict):
-            return {key: each for key, each in value.items() if each is not None}
-        return value
 
 
 S = TypeVar("S", bound=Shape)

@@ -14,10 +14,11 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from oathkeeper.commitments.readers.files import text_of
-from oathkeeper.commitments.readers.shapes import S, Shape, checked, json_values
+from oathkeeper.commitments.readers.shapes import S, checked, json_values
 from oathkeeper.commitments.records import Owner
 from oathkeeper.commitments.transcript import BadTranscript, Line, Speaker, Transcript
 from oathkeeper.model.records import digest
+from oathkeeper.model.shapes import Shape
 from oathkeeper.model.text import one_line
 
 USER_FILES = ("org_users.json", "users.json")

@@ -1,8 +1,9 @@
 """WhisperX's JSON: timed segments, with anonymous labels if it was diarized."""
 
-from oathkeeper.commitments.readers.shapes import Seconds, Shape, checked
+from oathkeeper.commitments.readers.shapes import Seconds, checked
 from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.transcript import Line, Speaker, Transcript
+from oathkeeper.model.shapes import Shape
 
 
 class _Segment(Shape):
