@@ -18,14 +18,12 @@ def main() -> None:
     else:
         import gc
 
-        # Loading makes many objects and no garbage, and nothing need be collected at the exit.
-        gc.set_threshold(50_000)
         from oathkeeper.cli import cli
 
         try:
             cli(prog_name="oathkeeper")
         finally:
-            gc.freeze()
+            gc.freeze()  # Collecting at the exit would be a tenth of the time that `list` takes.
 
 
 if __name__ == "__main__":

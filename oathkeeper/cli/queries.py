@@ -25,7 +25,7 @@ def oaths(home: Home, *, finished: bool) -> Listing:
         from oathkeeper.views.oaths import oath_view
 
         reader = Reader(home)
-        gc.disable()  # Oaths hold no cycles, and searching many of them for some costs a fifth of the time.
+        gc.disable()  # Oaths hold no cycles, and the search for some grows faster than their number.
         try:
             views = [oath_view(entry) for entry in reader.entries(finished=finished)]
         finally:

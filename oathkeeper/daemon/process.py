@@ -1,6 +1,5 @@
 """The daemon as a process: one for each home, from its start to its end."""
 
-import gc
 import logging
 import os
 import re
@@ -77,9 +76,6 @@ class Daemon:
         """Runs until it is told to end. Returns whether the process should start afresh."""
         with ExitStack() as running:
             running.callback(self._keeper.stop, STOP_PATIENCE_SECONDS)
-            # What is loaded stays for good. From here on, garbage is collected before it can pile up.
-            gc.freeze()
-            gc.set_threshold(5000)
             self._keeper.start()
             if self._settings.api:
                 running.enter_context(serve_api(self._keeper))
