@@ -3,9 +3,10 @@
 import multiprocessing
 import os
 import signal
+from array import array
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from oathkeeper.audit.replay import Case, Replay
 from oathkeeper.audit.report import Finding, Report
 from oathkeeper.config import Settings
 from oathkeeper.model.events import Event, TurnEnded
-from oathkeeper.model.records import Key
+from oathkeeper.model.records import Key, digest
 from oathkeeper.runtimes import registry
 from oathkeeper.system.home import Home
 
@@ -48,18 +49,24 @@ def audit(
     progress: Callable[[], None] = lambda: None,
 ) -> None:
     """Adds the files to the report. `progress` is called after each file, and each turn that is read here."""
+
+    def count_turn(mark: int) -> None:
+        report.count_turn(mark)
+        progress()
+
     sizes = [file.stat().st_size for file in files]
     if sum(sizes) - max(sizes, default=0) < WORTH_SHARING_BYTES or os.cpu_count() == 1:
         for path in files:
-            for finding in _findings(path, home, settings, now, report, progress):
+            for finding in _findings(path, home, settings, now, report, count_turn):
                 report.add(finding, path)
             progress()
         return
     read = partial(_read_apart, home=home, settings=settings, now=now)
     with multiprocessing.Pool(WORKERS, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
-        for path, (findings, counts) in zip(files, pool.imap(read, files), strict=True):
+        for path, (findings, counts, turns) in zip(files, pool.imap(read, files), strict=True):
             report.files += counts.files
-            report.turns += counts.turns
+            for mark in turns:
+                report.count_turn(mark)
             report.unreadable_lines += counts.unreadable_lines
             report.skipped |= counts.skipped
             for finding in findings:
@@ -67,13 +74,20 @@ def audit(
             progress()
 
 
-def _read_apart(path: Path, home: Home, settings: Settings, now: datetime) -> tuple[list[Finding], Report]:
-    counts = Report()
-    return list(_findings(path, home, settings, now, counts, lambda: None)), counts
+def _read_apart(
+    path: Path, home: Home, settings: Settings, now: datetime
+) -> tuple[list[Finding], Report, Iterable[int]]:
+    counts, turns = Report(), array("Q")
+    return list(_findings(path, home, settings, now, counts, turns.append)), counts, turns
 
 
 def _findings(
-    path: Path, home: Home, settings: Settings, now: datetime, counts: Report, progress: Callable[[], None]
+    path: Path,
+    home: Home,
+    settings: Settings,
+    now: datetime,
+    counts: Report,
+    count_turn: Callable[[int], None],
 ) -> Iterator[Finding]:
     def unreadable() -> None:
         counts.unreadable_lines += 1
@@ -82,14 +96,10 @@ def _findings(
         for event in events:
             yield event
             if isinstance(event, TurnEnded):
-                counts.turns += 1
-                progress()
+                count_turn(int(digest(event.key.runtime, event.id, length=16), 16))
 
     try:
-        readers = (
-            each.history.replay(path, unreadable) for each in registry.offline(home, settings).values()
-        )
-        events = next((reader for reader in readers if reader is not None), None)
+        events = events_in(path, home, settings, unreadable)
         if events is None:
             counts.skipped[path] = "not a transcript in a known format"
         else:
@@ -99,18 +109,28 @@ def _findings(
         counts.skipped[path] = error.strerror or str(error)
 
 
+def events_in(
+    path: Path, home: Home, settings: Settings, unreadable: Callable[[], None] = lambda: None
+) -> Iterator[Event] | None:
+    """None if no runtime knows the format."""
+    readers = (each.history.replay(path, unreadable) for each in registry.offline(home, settings).values())
+    return next((reader for reader in readers if reader is not None), None)
+
+
 def cases(events: Iterable[Event], settings: Settings, now: datetime) -> Iterator[Case]:
     """What became of each promise in the events."""
     offline = settings.model_copy(update={"ngram_filter": True, "llm_confirm": False, "llm_dedup": False})
     idle: OrderedDict[Key, Replay] = OrderedDict()
     waiting: OrderedDict[Key, Replay] = OrderedDict()
+    last_at = datetime.min.replace(tzinfo=UTC)
     for event in events:
+        last_at = max(last_at, event.at)
         replay = waiting.pop(event.key, None) or idle.pop(event.key, None) or Replay(event.key, offline)
         yield from replay.feed(event)
         (waiting if replay.is_waiting else idle)[event.key] = replay
         if len(idle) > IDLE_CONVERSATIONS:
             idle.popitem(last=False)
         if len(waiting) > WAITING_CONVERSATIONS:
-            yield from waiting.popitem(last=False)[1].finish(now)
+            yield from waiting.popitem(last=False)[1].finish(last_at, now)
     for replay in waiting.values():
-        yield from replay.finish(now)
+        yield from replay.finish(last_at, now)

@@ -7,10 +7,22 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from oathkeeper.audit.replay import Case, Ending
-from oathkeeper.model.records import Key
+from oathkeeper.audit.replay import Case, Ending, Sent
+from oathkeeper.model.records import Cause, Key
 
 HANGING = (Ending.CHASED, Ending.DROPPED)
+MOST_TURNS = 500_000
+"""Of this many, a turn that another file repeats is counted once."""
+REASONS = {
+    Cause.TIME: "its time had come",
+    Cause.IDLE: "nothing was running",
+    Cause.STALLED: "its work showed no progress",
+    Cause.JOB_MISSED: "its scheduled job did not fire",
+    Cause.WORK_ENDED: "its work had ended",
+    Cause.TURN_DIED: "a turn died",
+    Cause.LIMIT_RESET: "a usage limit stopped the agent",
+    Cause.RECHECK: "the last wake brought no result",
+}
 
 
 class Finding(NamedTuple):
@@ -21,7 +33,7 @@ class Finding(NamedTuple):
     words: str
     promised_at: datetime
     ending: Ending
-    wakes: int
+    wakes: list[Sent]
     wake_at: datetime | None
     waited: float | None
 
@@ -41,11 +53,17 @@ class Report:
     skipped: dict[Path, str] = field(default_factory=dict)
     """Each file that was not read, with the reason."""
     endings: Counter[Ending] = field(default_factory=Counter)
-    wakes: int = 0
-    spare_wakes: int = 0
+    wakes: list[tuple[Sent, Finding, Path]] = field(default_factory=list)
     waits: dict[str, list[float]] = field(default_factory=lambda: {"kept_unaided": [], "left_hanging": []})
     worst: list[tuple[Finding, Path]] = field(default_factory=list)
     _counted: set[int] = field(default_factory=set)
+
+    _turns: set[int] = field(default_factory=set)
+
+    def count_turn(self, mark: int) -> None:
+        self.turns += mark not in self._turns
+        if len(self._turns) < MOST_TURNS:
+            self._turns.add(mark)
 
     def add(self, case: Finding, path: Path) -> None:
         # A forked session's file repeats the turns of its parent.
@@ -54,15 +72,15 @@ class Report:
             return
         self._counted.add(mark)
         self.endings[case.ending] += 1
-        self.wakes += case.wakes
-        if case.ending == Ending.KEPT:
-            self.spare_wakes += case.wakes
+        self.wakes += [(wake, case, path) for wake in case.wakes]
         if case.waited is not None and case.ending in (Ending.KEPT, *HANGING):
             group = "left_hanging" if case.ending in HANGING else "kept_unaided"
             self.waits[group].append(case.waited)
-        if case.ending in HANGING:
+        if case.ending in (*HANGING, Ending.OPEN_AT_END):
             self.worst.append((case, path))
-            self.worst.sort(key=lambda each: (each[0].waited or 0, each[0].promised_at))
+            self.worst.sort(
+                key=lambda each: (each[0].ending in HANGING, each[0].waited or 0, each[0].promised_at)
+            )
             del self.worst[: max(len(self.worst) - self.worst_count, 0)]
 
     def as_json(self) -> dict[str, Any]:
@@ -74,14 +92,28 @@ class Report:
             "promises": self.endings.total(),
             "left_hanging": sum(self.endings[ending] for ending in HANGING),
             **{ending.value: self.endings[ending] for ending in Ending},
-            "wakes": self.wakes,
-            "spare_wakes": self.spare_wakes,
+            "wakes": len(self.wakes),
+            "spare_wakes": sum(case.ending == Ending.KEPT for _, case, _ in self.wakes),
+            "wake_list": [_wake_json(*each) for each in sorted(self.wakes, key=lambda each: each[0].at)],
             "waited_seconds": {
                 group: {"median": median(waits), "longest": max(waits)} if waits else None
                 for group, waits in self.waits.items()
             },
             "worst": [_case_json(case, path) for case, path in reversed(self.worst)],
         }
+
+
+def _wake_json(wake: Sent, case: Finding, path: Path) -> dict[str, Any]:
+    return {
+        "at": wake.at.isoformat(),
+        "cause": wake.cause.value,
+        "reason": REASONS[wake.cause],
+        "promise": wake.words,
+        "outcome": case.ending.value,
+        "runtime": case.key.runtime,
+        "conversation_id": case.key.conversation_id,
+        "path": str(path),
+    }
 
 
 def _case_json(case: Finding, path: Path) -> dict[str, Any]:

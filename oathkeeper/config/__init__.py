@@ -59,6 +59,7 @@ DatabaseUrl = Annotated[SecretStr, AfterValidator(_database_url)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 TimeOfDay = Annotated[time, AfterValidator(_local_time)]
+ZoneName = Annotated[str, AfterValidator(_zone_name)]
 Seconds = Annotated[float, Field(ge=0, le=MONTH)]
 Words = Annotated[str, Field(pattern=r"\S")]
 
@@ -146,10 +147,11 @@ class Settings(Section):
     classifier_model: Words | None = None
     classifier_base_url: HttpUrl | None = None
     classifier_agent_id: Words | None = None
-    timezone: Annotated[str, AfterValidator(_zone_name)] | None = None
+    timezone: ZoneName | None = None
     default_delay_seconds: Seconds = 300
     poll_seconds: float = Field(default=15, gt=0, le=MONTH)
     backed_grace_seconds: Seconds = 1800
+    resume_after_limit: bool = False
     scheduling_tools: list[Words] = []
     messaging_tools: list[Words] = []
     quiet_hours: QuietHours | None = None

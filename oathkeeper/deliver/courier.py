@@ -15,6 +15,7 @@ from oathkeeper.model.events import Accepted, Outcome, Unconfirmed
 from oathkeeper.model.records import Conversation, Key, Phase, Route, Wake
 from oathkeeper.policy import clock, outcomes, wakes
 from oathkeeper.policy.moment import Moment
+from oathkeeper.policy.reading import Reading
 from oathkeeper.system.problems import Problems
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,10 @@ class Desk(Protocol):
     stopping: threading.Event
 
     def edit(self, key: Key) -> AbstractContextManager[tuple[Conversation, Moment]]: ...
+
+    def edit_for(
+        self, key: Key, outcome: Outcome | None
+    ) -> AbstractContextManager[tuple[Conversation, Moment, Reading | None]]: ...
 
     def foresee(self, key: Key) -> tuple[Conversation, Moment] | None: ...
 
@@ -91,11 +96,11 @@ class Courier:
 
     def _look_for_receipt(self, seen: Conversation, wake: Wake, settings: Settings) -> None:
         outcome = self._guarded(self._waker.receipt, self._delivery(seen, wake, settings, closed=False))
-        with self._edit(self._key) as (conversation, moment):
+        with self._desk.edit_for(self._key, outcome) as (conversation, moment, reading):
             clock.tick(conversation, moment)
             now = conversation.wake
             if outcome is not None or (now and (now.phase, now.tries) == (wake.phase, wake.tries)):
-                outcomes.apply(conversation, wake.id, outcome, moment)
+                outcomes.apply(conversation, wake.id, outcome, moment, reading)
 
     def _record(self, wake: Wake, outcome: Outcome | None) -> None:
         """A reply that we lose would cost a second wake, so this waits a while for a store that is away."""
@@ -103,8 +108,8 @@ class Courier:
         deadline = time.monotonic() + STORE_PATIENCE_SECONDS
         while True:
             try:
-                with self._edit(self._key) as (conversation, moment):
-                    outcomes.apply(conversation, wake.id, outcome, moment)
+                with self._desk.edit_for(self._key, outcome) as (conversation, moment, reading):
+                    outcomes.apply(conversation, wake.id, outcome, moment, reading)
                 return
             except StoreUnavailable:
                 if time.monotonic() > deadline or self._desk.stopping.wait(0.5):
@@ -143,4 +148,4 @@ class Courier:
 
     def _prompt(self, conversation: Conversation, wake: Wake, settings: Settings) -> str:
         marker = self._waker.wants_marker(wake.route)
-        return wake_prompt(wake.id, conversation.woken_oaths, settings, marker=marker)
+        return wake_prompt(conversation, wake, settings, marker=marker)

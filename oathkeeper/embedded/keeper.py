@@ -92,6 +92,8 @@ class Keeper:
         automatic: bool = False,
         interrupted: bool = False,
         backing: list[dict[str, Any]] | None = None,
+        error: dict[str, Any] | None = None,
+        tz: str | None = None,
     ) -> None:
         """The agent said `text`. The other arguments are the fields of a generic event."""
         self._submit(
@@ -105,6 +107,8 @@ class Keeper:
             automatic=automatic,
             interrupted=interrupted,
             backing=backing,
+            error=error,
+            tz=tz,
         )
 
     def reset(self, conversation_id: str) -> None:

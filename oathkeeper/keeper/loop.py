@@ -5,7 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
 
 from oathkeeper.config import Settings
@@ -14,13 +14,15 @@ from oathkeeper.deliver.courier import Courier
 from oathkeeper.keeper.alarms import Alarms
 from oathkeeper.keeper.fleet import Fleet
 from oathkeeper.keeper.judge import Judge
+from oathkeeper.keeper.lookout import Lookout
 from oathkeeper.ledger.ledger import Ledger, mark_change
 from oathkeeper.model.errors import NewerFormat, OathkeeperError, StoreUnavailable
-from oathkeeper.model.events import Event
+from oathkeeper.model.events import Event, Observed, Outcome, Replied, TurnEnded
 from oathkeeper.model.records import Conversation, Key, Oath, Phase, Status
-from oathkeeper.policy import clock, turns, verdicts, wakes
+from oathkeeper.policy import clock, reading, turns, verdicts, wakes
 from oathkeeper.policy.moment import Doubt, Moment
-from oathkeeper.runtimes import registry
+from oathkeeper.policy.reading import Reading
+from oathkeeper.runtimes import dialects, registry
 from oathkeeper.runtimes.base import Host, Runtime
 from oathkeeper.system import notifier
 from oathkeeper.system.home import Home
@@ -32,6 +34,7 @@ Job = Callable[..., object]
 
 COURIERS_A_RUNTIME = 128
 BRIEF_BUSY_MARK = timedelta(seconds=2)
+LOOK_SECONDS = 1
 RETRY_VISIT = timedelta(seconds=2)
 RETRY_FAULTY_VISIT = timedelta(seconds=30)
 
@@ -71,6 +74,7 @@ class Loop:
             )
         )
         self._alarms = Alarms(self._ring)
+        self._lookout = Lookout(self._observed, self.ledger.clock)
         self._judge = Judge(self.runtimes.values(), problems, lambda name: self.counters.update([name]))
         # A pool for each, so that a runtime that hangs delays no other.
         self._couriers = {name: ThreadPoolExecutor(COURIERS_A_RUNTIME) for name in self.runtimes}
@@ -90,6 +94,7 @@ class Loop:
         else:
             self.rebuild(after_restart=True)
         self._alarms.start()
+        threading.Thread(target=self._keep_looking, daemon=True).start()
         for runtime in self.runtimes.values():
             threading.Thread(
                 target=self._reporting, args=(runtime.name, runtime.listener.poll), daemon=True
@@ -147,18 +152,46 @@ class Loop:
 
     def take(self, event: Event) -> list[str]:
         """Stores what the event causes, and returns the notices that its sender should show."""
-        with self.edit(event.key) as (conversation, moment):
+        event = self._lookout.with_progress(event)
+
+        def read(seen: Conversation) -> Reading | None:
+            return reading.read(seen, event, self.settings, dialects.known())
+
+        with self._edit_after(event.key, read, isinstance(event, TurnEnded)) as (conversation, moment, found):
             # An event that waited in the inbox waited while we slept, which must not expire its oath.
             conversation.next_at = min(conversation.next_at or event.at, event.at)
             if self.runtimes[event.key.runtime].is_local:
                 self._fleet.pin(conversation, moment)
-            turns.apply(conversation, event, moment)
+            turns.apply(conversation, event, found, moment)
             clock.tick(conversation, moment)
             notices, moment.notices = moment.notices, []
         log.debug("%s in %s", type(event).__name__, event.key)
         self.counters[type(event).__name__] += 1
         self._look_again(event.key.runtime)
         return notices
+
+    def edit_for(
+        self, key: Key, outcome: Outcome | None
+    ) -> AbstractContextManager[tuple[Conversation, Moment, Reading | None]]:
+        """An edit, with the reading of the reply that the outcome holds."""
+
+        def read(seen: Conversation) -> Reading | None:
+            return reading.read_outcome(seen, outcome, self.ledger.clock(), self.settings, dialects.known())
+
+        return self._edit_after(key, read, isinstance(outcome, Replied))
+
+    @contextmanager
+    def _edit_after(
+        self, key: Key, read: Callable[[Conversation], Reading | None], has_text: bool
+    ) -> Iterator[tuple[Conversation, Moment, Reading | None]]:
+        """Reads with no lock held, and again if what the reading rests on has changed meanwhile."""
+        while True:
+            seen = has_text and (self.ledger.store.get(Conversation, key.name) or Conversation(key=key))
+            found = read(seen) if seen else None
+            with self.edit(key) as (conversation, moment):
+                if not seen or reading.basis(conversation) == reading.basis(seen):
+                    yield conversation, moment, found
+                    return
 
     def courier(self, key: Key) -> Courier:
         return Courier(self, self.runtimes[key.runtime].waker, key)
@@ -192,6 +225,7 @@ class Loop:
         key = conversation.key
         if key.runtime not in self.runtimes or not self._fleet.may_wake(conversation):
             return
+        self._lookout.follow(conversation)
         if conversation.next_at and self._fleet.needs_alarm(conversation.next_at):
             self._alarms.set(key, conversation.next_at)
         if any(oath.second_chance for oath in conversation.oaths):
@@ -243,12 +277,22 @@ class Loop:
             conversation.look_at = None
             wakes.offer_again(conversation, moment)
 
+    def _keep_looking(self) -> None:
+        while not self.stopping.wait(LOOK_SECONDS):
+            self._reporting("watch", self._lookout.look_for_ends)
+
+    def _observed(self, seen: Observed) -> None:
+        with self.edit(seen.key) as (conversation, moment):
+            turns.apply(conversation, seen, None, moment)
+
     def _ring(self, key: Key) -> Future[None] | None:
         return self._later(self._couriers[key.runtime], key.runtime, self._visit, key)
 
     def _visit(self, key: Key) -> None:
         try:
             self.catch_up()
+            if stored := self.ledger.store.get(Conversation, key.name):
+                self._lookout.look_at(stored)
             self.courier(key).visit()
         except NewerFormat:
             raise

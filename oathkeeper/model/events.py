@@ -16,6 +16,7 @@ class Event:
     route: Route | None = None
     agent_name: str | None = None
     title: str | None = None
+    timezone: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,16 @@ class ToolCall:
     id: str = ""
 
 
+@dataclass(frozen=True)
+class Failure:
+    """What a turn died of."""
+
+    is_limit: bool = False
+    resets_at: datetime | None = None
+    resumes: bool = False
+    """The runtime may take the turn up by itself once the limit has reset."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class TurnEnded(Event):
     text: str
@@ -51,13 +62,25 @@ class TurnEnded(Event):
     automatic: bool = False
     """A notification or a job began the turn, not a person."""
     interrupted: bool = False
-    """The person stopped the turn, or it ended on an error."""
+    """The person stopped the turn, or the runtime does not say what cut it short."""
+    failure: Failure | None = None
+    """The turn died. Its text, if any, is the runtime's error."""
+    hears_ends: bool = False
+    """The runtime tells the agent when its work ends, even in the middle of another turn."""
     wake_id: str | None = None
     backing: list[Backing] = field(default_factory=list)
     """Every background task and scheduled job that the runtime reports as still to come."""
     tool_calls: list[ToolCall] = field(default_factory=list)
     can_continue: bool = False
     """The runtime is waiting for the hook's answer, and would take a wake from it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observed(Event):
+    """What a look at the conversation's background work showed. Both are by the id of the backing."""
+
+    moved: dict[str, datetime] = field(default_factory=dict)
+    ended: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,11 +8,13 @@ An oath waits for its time (pending), then for its conversation (queued), then f
 (delivering). A refused wake puts it back in the queue; a reply with no result starts the wait again.
 From any open status the agent may keep it unaided, the person may cancel it, and it may expire.
 Only `failed` has ways out: a second chance when its runtime is back, and the person's orders.
+
+A wake has phases of its own, in the second table. Once accepted, it can never be sent again.
 """
 
 from datetime import datetime
 
-from oathkeeper.model.records import Oath, Status, Step
+from oathkeeper.model.records import Cause, Oath, Phase, Status, Step, Wake
 from oathkeeper.model.text import one_line
 
 _ENDINGS = {Status.KEPT, Status.CANCELLED, Status.EXPIRED}
@@ -31,6 +33,13 @@ TRANSITIONS: dict[Status, set[Status]] = {
     Status.PREFILTER_REJECTED: set(),
 }
 
+PHASES: dict[Phase, set[Phase]] = {
+    Phase.WAITING: {Phase.SENDING, Phase.UNSURE, Phase.ACCEPTED},
+    Phase.SENDING: {Phase.WAITING, Phase.UNSURE, Phase.ACCEPTED},
+    Phase.UNSURE: {Phase.WAITING, Phase.ACCEPTED},
+    Phase.ACCEPTED: set(),
+}
+
 MAX_HISTORY = 100
 MAX_REASON = 400
 
@@ -39,18 +48,32 @@ class IllegalTransition(Exception):
     """A fault in oathkeeper itself."""
 
 
-def move(oath: Oath, status: Status, at: datetime, reason: str) -> None:
+def move(
+    oath: Oath,
+    status: Status,
+    at: datetime,
+    reason: str,
+    cause: Cause = Cause.OTHER,
+    wake_id: str | None = None,
+) -> None:
     """Gives the oath that status, which may be the one it has, and records why."""
     if status != oath.status and status not in TRANSITIONS[oath.status]:
         raise IllegalTransition(f"oath {oath.id} cannot go from {oath.status} to {status}")
     oath.status = status
-    oath.history.append(Step(at=at, status=status, reason=one_line(reason, MAX_REASON)))
+    reason = one_line(reason, MAX_REASON)
+    oath.history.append(Step(at=at, status=status, reason=reason, cause=cause, wake_id=wake_id))
     if len(oath.history) > MAX_HISTORY:
         # The first step says why the oath exists, so the second is the one to lose.
         del oath.history[1]
 
 
-def note(oath: Oath, at: datetime, reason: str) -> None:
+def note(oath: Oath, at: datetime, reason: str, cause: Cause = Cause.OTHER) -> None:
     """Adds a line to the history, unless it would repeat the last one."""
     if oath.reason != one_line(reason, MAX_REASON):
-        move(oath, oath.status, at, reason)
+        move(oath, oath.status, at, reason, cause)
+
+
+def enter(wake: Wake, phase: Phase) -> None:
+    if phase != wake.phase and phase not in PHASES[wake.phase]:
+        raise IllegalTransition(f"{wake.id} cannot go from {wake.phase} to {phase}")
+    wake.phase = phase

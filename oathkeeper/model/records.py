@@ -2,14 +2,16 @@
 
 import hashlib
 import json
+import re
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue
+from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue, model_validator
 
 PROMPT_MARKER = "[Oath Keeper]"
 REPLY_MARKER = "[Oath Delivered]"
+WAKE_ID = re.compile(r"\bwake_[0-9a-f]{20}\b")
 KEEP_FINISHED = timedelta(hours=24)
 
 Route = dict[str, JsonValue]
@@ -47,6 +49,33 @@ class Trigger(StrEnum):
     EVENT = "event"
     OPEN = "open"
     NOW = "now"
+
+
+class Marker(StrEnum):
+    """How a woken agent begins its reply."""
+
+    DELIVERED = REPLY_MARKER
+    NOT_YET = "[Oath Not Yet]"
+    NEEDS_YOU = "[Oath Needs You]"
+    DROPPED = "[Oath Dropped]"
+
+
+class Cause(StrEnum):
+    """Why a step was taken, where a rule needs to know. The first eight are why an oath falls due."""
+
+    TIME = "time"
+    IDLE = "idle"
+    STALLED = "stalled"
+    JOB_MISSED = "job_missed"
+    WORK_ENDED = "work_ended"
+    TURN_DIED = "turn_died"
+    LIMIT_RESET = "limit_reset"
+    RECHECK = "recheck"
+    SENT = "sent"
+    CLOSED = "closed"
+    ELSEWHERE = "elsewhere"
+    NEEDS_PERSON = "needs_person"
+    OTHER = "other"
 
 
 class Key(NamedTuple):
@@ -110,6 +139,13 @@ class Promise(Record):
     """How long the work should take, as the agent or a language model put it."""
 
 
+class Target(Record):
+    """Something on this machine that shows how work stands. Only its watcher looks inside."""
+
+    watcher: str
+    details: dict[str, JsonValue]
+
+
 class Backing(Record):
     """A background task, or with `fires_at` a scheduled job, that will bring the agent back."""
 
@@ -120,6 +156,32 @@ class Backing(Record):
     """A scheduled job whose time is not known, as opposed to a background task."""
     recurring: bool = False
     first_seen_at: AwareDatetime | None = None
+    moved_at: AwareDatetime | None = None
+    """When it was last given more work, or was seen to make progress."""
+    targets: list[Target] = []
+    polls: bool = False
+    """A loop that sleeps until something else happens, and does no work of its own."""
+    idle: bool = False
+    """Listed as running, with nothing to do: a teammate between two jobs."""
+    before_reset: bool = False
+    ends_silently: bool = False
+    """Its end brings nobody back."""
+
+    @property
+    def is_job(self) -> bool:
+        return bool(self.fires_at or self.recurring or self.untimed_job)
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.idle or self.before_reset)
+
+    @property
+    def last_sign(self) -> datetime | None:
+        return max(filter(None, (self.first_seen_at, self.moved_at)), default=None)
+
+    @property
+    def has_moved(self) -> bool:
+        return self.last_sign != self.first_seen_at
 
 
 class Step(Record):
@@ -128,6 +190,26 @@ class Step(Record):
     at: AwareDatetime
     status: Status
     reason: str
+    """For people to read. No rule looks at it."""
+    cause: Cause = Cause.OTHER
+    wake_id: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_cause(cls, step: Any) -> Any:
+        """The first release stored only the sentence."""
+        if not isinstance(step, dict) or "cause" in step:
+            return step
+        reason = str(step.get("reason"))
+        if sent := WAKE_ID.match(reason):
+            return step | {"cause": Cause.SENT, "wake_id": sent[0]}
+        return step | {"cause": _FIRST_RELEASE_CAUSES.get(reason, Cause.OTHER)}
+
+
+_FIRST_RELEASE_CAUSES = {
+    "the conversation is closed; held until it is opened again": Cause.CLOSED,
+    "a later turn was about something else": Cause.ELSEWHERE,
+}
 
 
 class Oath(Record):
@@ -140,11 +222,14 @@ class Oath(Record):
     """When the latest wording was said."""
     due_at: AwareDatetime | None = None
     """When the next wake is owed. None only for a candidate that was never an oath."""
+    due_cause: Cause = Cause.IDLE
     owed_since: AwareDatetime | None = None
     """The latest stated time, or else when it first fell due. Expiry counts from here."""
     held_seconds: float = 0
     gap_seconds: float = 0
     """The last wait before a wake. A recheck doubles it."""
+    estimate_seconds: float | None = None
+    """How much longer the woken agent last said that it would take."""
     stated: bool = False
     """The agent or the person named its due time, so quiet hours do not hold it."""
     context: str = ""
@@ -155,6 +240,11 @@ class Oath(Record):
     made_to_id: str | None = None
     route: Route = {}
     backing: Backing | None = None
+    """The first of `work`, as it was last seen."""
+    work: list[str] = []
+    """The ids of all the backing that it waits on."""
+    resumes: bool = False
+    """It is no promise of the agent's, but takes up a turn that a usage limit cut short."""
     judge_by: AwareDatetime | None = None
     """Set while a language model is still to judge it. At this time the local verdict stands."""
     family: str
@@ -172,6 +262,10 @@ class Oath(Record):
     @property
     def reason(self) -> str | None:
         return self.history[-1].reason if self.history else None
+
+    @property
+    def work_ids(self) -> list[str]:
+        return self.work or ([self.backing.id] if self.backing else [])
 
     @property
     def finished_at(self) -> datetime | None:
@@ -196,6 +290,7 @@ class Wake(Record):
     oath_ids: list[str]
     route: Route = {}
     phase: Phase = Phase.WAITING
+    made_at: AwareDatetime | None = None
     next_at: AwareDatetime
     tries: int = 0
     """Sends that were refused or went unconfirmed."""
@@ -203,6 +298,15 @@ class Wake(Record):
     """Some try went unconfirmed, so a reply may come in any phase."""
     answers_next: bool = False
     """Its turn is known to have begun, so the next turn end is its reply."""
+
+
+class Limit(Record):
+    """The account is at a usage limit."""
+
+    until: AwareDatetime
+    """No wake goes out before this."""
+    failures: int = 0
+    """Wakes in a row that have run into it."""
 
 
 class Conversation(Document):
@@ -215,6 +319,9 @@ class Conversation(Document):
     """The only machine that may wake it, or None if any may."""
     route: Route = {}
     """The latest route seen. A wake follows its oath's route, and looks here only to grant less."""
+    timezone: str | None = None
+    """The person's, where the runtime has told it."""
+    limit: Limit | None = None
     heard_at: AwareDatetime | None = None
     busy_until: AwareDatetime | None = None
     request: str = ""
@@ -244,6 +351,10 @@ class Conversation(Document):
     @property
     def open_oaths(self) -> list[Oath]:
         return [oath for oath in self.oaths if oath.status.is_open]
+
+    def work_of(self, oath: Oath) -> list[Backing]:
+        """What the oath waits on, as far as it is still going."""
+        return [each for each in self.backing if each.id in oath.work_ids and each.is_live]
 
     @property
     def woken_oaths(self) -> list[Oath]:

@@ -68,7 +68,9 @@ def _advance(conversation: Conversation, oath: Oath, moment: Moment) -> None:
         oaths.expire(oath, moment, "still owed 72 hours after it fell due")
     elif oath.status == Status.DELIVERING or oath.judge_by or not oath.due_at or oath.due_at > now:
         return
-    elif not oath.stated and (morning := timing.quiet_until(now, moment.settings)):
+    elif not oath.stated and (
+        morning := timing.quiet_until(now, timing.local(moment.settings, conversation.timezone))
+    ):
         oath.due_at = morning
         lifecycle.move(oath, Status.PENDING, now, "held until the quiet hours end")
     elif oath.status == Status.PENDING:

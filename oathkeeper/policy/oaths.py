@@ -4,12 +4,11 @@ from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.model.records import Backing, Conversation, Entry, Oath, Promise, Status, digest
+from oathkeeper.model.records import Backing, Cause, Conversation, Entry, Oath, Promise, Status, digest
 from oathkeeper.model.text import clip, one_line, span
 from oathkeeper.policy import timing
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.timing import Due
-from oathkeeper.settle.statements import gist
 from oathkeeper.settle.subject import LATER, Subject
 
 CONTEXT_CHARACTERS = 600
@@ -25,20 +24,17 @@ def make(
     conversation: Conversation,
     turn: TurnEnded,
     promise: Promise,
-    backing: Backing | None,
+    work: list[Backing],
     parent: Oath | None,
     moment: Moment,
 ) -> None:
-    settings = moment.settings
-    oath = _draft(conversation, turn, promise)
-    oath.backing = backing
+    settings, others = moment.settings, conversation.open_oaths
+    due = timing.first_due(promise, work, turn.at, settings)
+    origin = f"promised in reply to the wake for {parent.id}" if parent else "promised"
+    oath = add(conversation, turn, promise, due, origin)
+    back(oath, work)
     if parent:
         oath.family, oath.spent = parent.family, parent.spent
-    due = timing.first_due(promise, backing, turn.at, settings)
-    origin = f"promised in reply to the wake for {parent.id}" if parent else "promised"
-    set_due(oath, due, turn.at, origin)
-    others = conversation.open_oaths
-    conversation.oaths.append(oath)
     if len(others) >= MAX_OPEN:
         expire(others[0], moment, f"the conversation has more than {MAX_OPEN} open oaths")
     if settings.llm_confirm or (settings.llm_dedup and others):
@@ -47,6 +43,17 @@ def make(
         moment.to_judge.append(oath)
     else:
         announce(oath, moment)
+
+
+def add(conversation: Conversation, turn: TurnEnded, promise: Promise, due: Due, origin: str) -> Oath:
+    oath = _draft(conversation, turn, promise)
+    set_due(oath, due, turn.at, origin)
+    conversation.oaths.append(oath)
+    return oath
+
+
+def back(oath: Oath, work: list[Backing]) -> None:
+    oath.backing, oath.work = work[0].model_copy() if work else None, [each.id for each in work]
 
 
 def reject(conversation: Conversation, turn: TurnEnded, candidate: Promise, moment: Moment) -> None:
@@ -75,18 +82,31 @@ def reword(oath: Oath, promise: Promise, turn: TurnEnded) -> None:
     oath.context = first + LATER + _context(turn.text, promise)
 
 
-def set_due(oath: Oath, due: Due, at: datetime, cause: str) -> None:
+def set_due(oath: Oath, due: Due, at: datetime, reason: str) -> None:
     """Starts the wait, or starts it again."""
     if due.stated or oath.owed_since is None or at < oath.owed_since:
         oath.owed_since, oath.held_seconds = due.at, 0
-    oath.due_at, oath.stated = due.at, due.stated
+    oath.due_at, oath.stated, oath.due_cause = due.at, due.stated, due.cause
     oath.gap_seconds = max((due.at - at).total_seconds(), 0)
-    lifecycle.move(oath, Status.PENDING, at, f"{cause}; {due.why}")
+    lifecycle.move(oath, Status.PENDING, at, f"{reason}; {due.why}")
 
 
-def close(oath: Oath, status: Status, at: datetime, reason: str, result: str) -> None:
+def hold(oath: Oath, due: Due, at: datetime, reason: str) -> None:
+    """Moves its due time for a while that does not count towards expiry, and sets no pace for rechecks."""
+    owed_since = oath.owed_since or at
+    oath.held_seconds += (max(due.at, owed_since) - max(oath.due_at or at, owed_since)).total_seconds()
+    oath.held_seconds = max(oath.held_seconds, 0)
+    oath.due_at, oath.due_cause = due.at, due.cause
+    reason = one_line(f"{reason}; {due.why}", lifecycle.MAX_REASON)
+    if (oath.status, oath.reason) != (Status.PENDING, reason):
+        lifecycle.move(oath, Status.PENDING, at, reason)
+
+
+def close(
+    oath: Oath, status: Status, at: datetime, reason: str, result: str, cause: Cause = Cause.OTHER
+) -> None:
     oath.result = clip(result.strip(), RESULT_CHARACTERS)
-    lifecycle.move(oath, status, at, reason)
+    lifecycle.move(oath, status, at, reason, cause)
 
 
 def expire(oath: Oath, moment: Moment, reason: str) -> None:
@@ -103,7 +123,7 @@ def _draft(conversation: Conversation, turn: TurnEnded, promise: Promise) -> Oat
         created_at=turn.at,
         promised_at=turn.at,
         context=_context(turn.text, promise),
-        request=clip(gist(turn.user_text), REQUEST_CHARACTERS),
+        request=clip("" if turn.automatic else turn.user_text, REQUEST_CHARACTERS),
         made_to=turn.user_name and one_line(turn.user_name, 100),
         made_to_id=turn.user_id,
         route=conversation.route,

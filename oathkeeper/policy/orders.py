@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.records import Conversation, Oath, Status
+from oathkeeper.model.records import Cause, Conversation, Oath, Status
 from oathkeeper.policy import oaths
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.timing import Due
@@ -21,14 +21,16 @@ def mark_kept(oath: Oath, moment: Moment) -> None:
 
 
 def deliver(conversation: Conversation, oath: Oath, moment: Moment) -> None:
-    _reschedule(oath, Due(moment.now, "due at once", stated=True), moment, "the person asked for it")
+    _reschedule(
+        oath, Due(moment.now, "due at once", Cause.TIME, stated=True), moment, "the person asked for it"
+    )
     conversation.look_at = None
 
 
 def snooze(oath: Oath, until: datetime, moment: Moment) -> None:
     if until <= moment.now:
         raise OathkeeperError("That time has passed; give a later one, such as “in 2 hours”.")
-    due = Due(until.astimezone(UTC), "due at the time they chose", stated=True)
+    due = Due(until.astimezone(UTC), "due at the time they chose", Cause.TIME, stated=True)
     _reschedule(oath, due, moment, "snoozed by the person")
 
 

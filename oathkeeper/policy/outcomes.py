@@ -13,18 +13,26 @@ from oathkeeper.model.events import (
 from oathkeeper.model.records import Conversation, Phase
 from oathkeeper.policy import turns, wakes
 from oathkeeper.policy.moment import Moment
+from oathkeeper.policy.reading import Reading
 
 
-def apply(conversation: Conversation, wake_id: str, outcome: Outcome | None, moment: Moment) -> None:
-    """`None` is a search for a receipt that found none."""
+def apply(
+    conversation: Conversation,
+    wake_id: str,
+    outcome: Outcome | None,
+    moment: Moment,
+    reading: Reading | None = None,
+) -> None:
+    """`None` is a search for a receipt that found none. A reply comes with its `reading`."""
     wake = conversation.wake
     if wake is None or wake.id != wake_id:
         return  # Its reply came first as an event, or its oaths have ended.
     match outcome:
         case Accepted():
             wakes.accept(conversation, moment)
-        case Replied(text):
-            turns.reply(conversation, text, moment)
+        case Replied():
+            assert reading
+            turns.hear(conversation, reading, moment)
         case Unanswered(reason):
             wakes.unanswered(conversation, moment, reason)
         case Undeliverable(reason):

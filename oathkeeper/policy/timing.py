@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from oathkeeper.config import Settings
-from oathkeeper.model.records import Backing, Oath, Promise, Trigger
+from oathkeeper.model.records import Backing, Cause, Oath, Promise, Trigger
 from oathkeeper.model.text import one_line, span
 
 NUDGE_SECONDS = 30
 JOB_GRACE = timedelta(minutes=5)
+POLLING_SECONDS = 600
+"""The grace for a polling loop that prints nothing. In real transcripts, most that last so long never end."""
 LONGEST_GAP = timedelta(hours=12)
 """Short enough that the last of six wakes, which asks for a plain status, comes before the oath expires."""
 LIFETIME = timedelta(hours=72)
@@ -19,39 +21,72 @@ MAX_HELD = timedelta(days=30)
 class Due:
     at: datetime
     why: str
+    cause: Cause = Cause.IDLE
     stated: bool = False
 
 
-def first_due(promise: Promise, backing: Backing | None, said_at: datetime, settings: Settings) -> Due:
+def local(settings: Settings, timezone: str | None) -> Settings:
+    """The settings as they hold in a conversation that has its own time zone."""
+    return settings.model_copy(update={"timezone": timezone}) if timezone else settings
+
+
+def first_due(promise: Promise, work: list[Backing], said_at: datetime, settings: Settings) -> Due:
+    """Backing puts a wake off and never cancels it, because backing fails too."""
     unbacked = _unbacked(promise, said_at, settings)
-    backed = defer(unbacked, backing, said_at, settings)
+    if unbacked.stated:
+        job = next((each for each in work if each.is_job), None)
+        return (
+            _after_job(job, max(unbacked.at, job.fires_at or unbacked.at), stated=True) if job else unbacked
+        )
+    if not work:
+        return unbacked
+    backed = when_stalled(work, said_at, said_at, settings)
     return _later(backed, unbacked) if promise.expected_seconds else backed
 
 
-def recheck_due(oath: Oath, promise: Promise | None, at: datetime, settings: Settings) -> Due:
+def when_stalled(work: list[Backing], since: datetime | None, now: datetime, settings: Settings) -> Due:
+    """When the last of the work will have been still for too long, counting from `since` at the earliest."""
+
+    def stalled(each: Backing) -> Due:
+        if each.fires_at:
+            return _after_job(each, max(each.fires_at, since or each.fires_at))
+        grace = settings.backed_grace_seconds
+        if each.polls and not each.has_moved:
+            grace = min(grace, POLLING_SECONDS)
+        start = max(filter(None, (since, each.last_sign)), default=now)
+        why = f"backed by {_name(each)}, so due only after {span(grace)} with no sign of progress"
+        return Due(start + timedelta(seconds=grace), why, Cause.STALLED)
+
+    # What has lain still since an earlier turn holds nothing up: it may be a loop that never ended.
+    newest = max(work, key=lambda each: each.last_sign or now)
+    live = (each for each in work if each.first_seen_at == newest.first_seen_at or each.has_moved)
+    return max(map(stalled, live), key=lambda due: due.at)
+
+
+def after_end(work: Backing, now: datetime, settings: Settings) -> Due:
+    if work.ends_silently:
+        return Due(now, f"due at once, since {_name(work)} wakes nobody", Cause.WORK_ENDED)
+    return soon(now, Cause.WORK_ENDED, f"due unless {_name(work)} brings the agent back", settings)
+
+
+def soon(now: datetime, cause: Cause, why: str, settings: Settings) -> Due:
+    return Due(now + timedelta(seconds=min(NUDGE_SECONDS, settings.default_delay_seconds)), why, cause)
+
+
+def recheck_due(
+    oath: Oath, promise: Promise | None, work: list[Backing], at: datetime, settings: Settings
+) -> Due:
     """When to look again after a wake that brought no result."""
-    if promise and promise.due_at:
-        return first_due(promise, oath.backing, at, settings)
     gap = min(2 * oath.gap_seconds, LONGEST_GAP.total_seconds())
-    doubled = Due(at + timedelta(seconds=gap), f"looking again in {span(gap)}")
-    return _later(defer(doubled, oath.backing, at, settings), doubled) if promise else doubled
-
-
-def defer(due: Due, backing: Backing | None, said_at: datetime, settings: Settings) -> Due:
-    """Backing puts a wake off and never cancels it, because backing fails too."""
-    if backing is None:
-        return due
-    name = f"“{one_line(backing.description or backing.id, 60)}”"
-    job = f"backed by the scheduled job {name}, so due 5 min after that should have fired"
-    if due.stated:
-        if not covers(backing, due.at, said_at):
-            return due
-        return Due(max(due.at, backing.fires_at or due.at) + JOB_GRACE, job, stated=True)
-    if backing.fires_at:
-        return Due(max(backing.fires_at, said_at) + JOB_GRACE, job)
-    grace = settings.backed_grace_seconds
-    at = said_at + timedelta(seconds=grace)
-    return Due(at, f"backed by {name}, so due only if no turn comes in {span(grace)}")
+    doubled = Due(at + timedelta(seconds=gap), f"looking again in {span(gap)}", Cause.RECHECK)
+    if promise and promise.due_at:
+        named = first_due(promise, work, at, settings)
+        # The same estimate twice is no estimate, and following it would use up the wakes long before the end.
+        is_no_nearer = (
+            oath.estimate_seconds and (promise.due_at - at).total_seconds() > 0.75 * oath.estimate_seconds
+        )
+        return _later(named, doubled) if is_no_nearer else named
+    return _later(when_stalled(work, at, at, settings), doubled) if work else doubled
 
 
 def quiet_until(now: datetime, settings: Settings) -> datetime | None:
@@ -81,7 +116,7 @@ def _later(one: Due, other: Due) -> Due:
 
 def _unbacked(promise: Promise, said_at: datetime, settings: Settings) -> Due:
     if promise.due_at:
-        return Due(promise.due_at.astimezone(UTC), "due at the time it names", stated=True)
+        return Due(promise.due_at.astimezone(UTC), "due at the time it names", Cause.TIME, stated=True)
     if promise.trigger == Trigger.NOW:
         seconds, why = min(NUDGE_SECONDS, settings.default_delay_seconds), "the turn stopped short of it"
     elif promise.expected_seconds is not None:
@@ -91,8 +126,10 @@ def _unbacked(promise: Promise, said_at: datetime, settings: Settings) -> Due:
     return Due(said_at + timedelta(seconds=seconds), f"due in {span(seconds)}, as {why}")
 
 
-def covers(backing: Backing, stated: datetime, said_at: datetime) -> bool:
-    if backing.fires_at is None:
-        return backing.untimed_job
-    # Agents round: "in about an hour" for a job that fires in 55 minutes.
-    return abs(backing.fires_at - stated) <= max(timedelta(seconds=90), (stated - said_at) / 10)
+def _after_job(job: Backing, fires_at: datetime, *, stated: bool = False) -> Due:
+    why = f"backed by the scheduled job {_name(job)}, so due 5 min after that should have fired"
+    return Due(fires_at + JOB_GRACE, why, Cause.JOB_MISSED, stated)
+
+
+def _name(work: Backing) -> str:
+    return f"“{one_line(work.description or work.id, 60)}”"

@@ -21,7 +21,7 @@ def judged(
         lifecycle.move(oath, Status.FALSE_POSITIVE, moment.now, "the language model found no promise in it")
     else:
         if verdict:
-            _confirm(oath, verdict, moment)
+            _confirm(conversation, oath, verdict, moment)
         if original := _open(conversation, same_as):
             _merge(conversation, oath, original, moment)
         else:
@@ -39,12 +39,12 @@ def _open(conversation: Conversation, oath_id: str | None) -> Oath | None:
     return next((oath for oath in conversation.open_oaths if oath.id == oath_id), None)
 
 
-def _confirm(oath: Oath, verdict: Verdict, moment: Moment) -> None:
+def _confirm(conversation: Conversation, oath: Oath, verdict: Verdict, moment: Moment) -> None:
     promise = oath.promise
     promise.text = verdict.text or promise.text
     if promise.trigger in (Trigger.EVENT, Trigger.OPEN) and promise.expected_seconds is None:
         promise.expected_seconds = verdict.delay_seconds
-    due = timing.first_due(promise, oath.backing, oath.promised_at, moment.settings)
+    due = timing.first_due(promise, conversation.work_of(oath), oath.promised_at, moment.settings)
     oaths.set_due(oath, due, moment.now, "the language model confirmed it")
 
 
@@ -55,6 +55,6 @@ def _merge(conversation: Conversation, repeat: Oath, original: Oath, moment: Mom
         lifecycle.note(original, moment.now, reason)
         return
     original.promise, original.promised_at = repeat.promise, repeat.promised_at
-    original.backing = repeat.backing
-    due = timing.first_due(repeat.promise, repeat.backing, repeat.promised_at, moment.settings)
+    oaths.back(original, conversation.work_of(repeat))
+    due = timing.first_due(repeat.promise, conversation.work_of(repeat), repeat.promised_at, moment.settings)
     oaths.set_due(original, due, moment.now, reason)

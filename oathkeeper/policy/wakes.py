@@ -1,11 +1,21 @@
 """A wake from its start to its end: who may be woken, and what each step does to its oaths."""
 
-import re
 from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.events import TurnEnded, TurnStarted
-from oathkeeper.model.records import PROMPT_MARKER, Conversation, Oath, Phase, Route, Status, Wake, digest
+from oathkeeper.model.records import (
+    PROMPT_MARKER,
+    WAKE_ID,
+    Cause,
+    Conversation,
+    Oath,
+    Phase,
+    Route,
+    Status,
+    Wake,
+    digest,
+)
 from oathkeeper.model.text import span
 from oathkeeper.policy import oaths, timing
 from oathkeeper.policy.moment import Moment
@@ -19,13 +29,11 @@ LONGEST_RETRY_AFTER = 3600
 CLOSED_LOOK = timedelta(minutes=1)
 PASSIVE_LOOK = timedelta(hours=6)
 
-_WAKE_ID = re.compile(r"\bwake_[0-9a-f]{20}\b")
-
 
 def wake_named(event: TurnStarted | TurnEnded) -> str | None:
     """The wake that began this turn, if the runtime says so or the turn's prompt is one of ours."""
-    found = _WAKE_ID.search(event.wake_id or "") or (
-        PROMPT_MARKER in event.user_text and _WAKE_ID.search(event.user_text)
+    found = WAKE_ID.search(event.wake_id or "") or (
+        PROMPT_MARKER in event.user_text and WAKE_ID.search(event.user_text)
     )
     return found.group() if found else None
 
@@ -57,14 +65,15 @@ def begin(conversation: Conversation, moment: Moment, *, by_hook: bool = False) 
     if route is None:
         return None
     wake = conversation.wake = conversation.wake or _new_wake(conversation, route, moment)
-    wake.phase = Phase.SENDING
+    lifecycle.enter(wake, Phase.SENDING)
     wake.next_at = moment.now + timedelta(seconds=moment.settings.retry.timeout_seconds) + SENDING_MARGIN
     conversation.look_at = None
     how = "handed to the hook at a turn end" if by_hook else "sent"
     for oath in conversation.woken_oaths:
         oath.unsent_wake_id = wake.id
         late = span((moment.now - (oath.due_at or moment.now)).total_seconds())
-        lifecycle.move(oath, Status.DELIVERING, moment.now, f"{wake.id} {how}, {late} after it fell due")
+        reason = f"{wake.id} {how}, {late} after it fell due"
+        lifecycle.move(oath, Status.DELIVERING, moment.now, reason, Cause.SENT, wake.id)
     return wake
 
 
@@ -76,7 +85,7 @@ def accept(conversation: Conversation, moment: Moment, *, answers_next: bool = F
     wake.answers_next |= answers_next
     if wake.phase == Phase.ACCEPTED:
         return
-    wake.phase = Phase.ACCEPTED
+    lifecycle.enter(wake, Phase.ACCEPTED)
     conversation.woken_at.append(moment.now)
     families = {oath.family for oath in conversation.woken_oaths}
     for oath in conversation.oaths:
@@ -90,8 +99,20 @@ def accept(conversation: Conversation, moment: Moment, *, answers_next: bool = F
 def unanswered(conversation: Conversation, moment: Moment, reason: str) -> None:
     accept(conversation, moment)
     for oath in conversation.woken_oaths:
-        due = timing.recheck_due(oath, None, moment.now, moment.settings)
+        due = timing.recheck_due(oath, None, [], moment.now, moment.settings)
         oaths.set_due(oath, due, moment.now, f"woken, and gave no result: {reason}")
+    conversation.wake = None
+
+
+def refund(conversation: Conversation, moment: Moment) -> None:
+    """The accepted wake never reached the agent, so it is not counted against the cap."""
+    families = {oath.family for oath in conversation.woken_oaths}
+    for oath in conversation.oaths:
+        oath.spent -= oath.family in families
+    for oath in conversation.woken_oaths:
+        lifecycle.move(
+            oath, Status.PENDING, moment.now, "the wake ran into a usage limit, and is not counted"
+        )
     conversation.wake = None
 
 
@@ -177,9 +198,9 @@ def found_closed(conversation: Conversation, moment: Moment) -> None:
     reason = "the conversation is closed; held until it is opened again"
     conversation.closed = True
     for oath in _queue(conversation):
-        if all(step.reason != reason for step in oath.history):
+        if all(step.cause is not Cause.CLOSED for step in oath.history):
             moment.alert(oath, "A promise is due in a conversation that is closed")
-    _wait(conversation, moment, CLOSED_LOOK, reason)
+    _wait(conversation, moment, CLOSED_LOOK, reason, Cause.CLOSED)
 
 
 def _queue(conversation: Conversation) -> list[Oath]:
@@ -193,28 +214,31 @@ def _new_wake(conversation: Conversation, route: Route, moment: Moment) -> Wake:
     together = [oath for oath in queue if (oath.route, oath.unsent_wake_id) == (route, key)][:OATHS_A_WAKE]
     ids = [oath.id for oath in together]
     key = key or "wake_" + digest(ids, [oath.wakes for oath in together], moment.now, length=20)
-    return Wake(id=key, oath_ids=ids, route=route, next_at=moment.now)
+    return Wake(id=key, oath_ids=ids, route=route, made_at=moment.now, next_at=moment.now)
 
 
 def _doubt(conversation: Conversation, moment: Moment, look_at: datetime, reason: str) -> None:
     wake = conversation.wake
     assert wake
-    wake.phase, wake.next_at, wake.may_have_arrived = Phase.UNSURE, look_at, True
+    lifecycle.enter(wake, Phase.UNSURE)
+    wake.next_at, wake.may_have_arrived = look_at, True
     for oath in conversation.woken_oaths:
         lifecycle.note(oath, moment.now, reason)
 
 
 def _requeue(conversation: Conversation, moment: Moment, reason: str) -> None:
     assert conversation.wake
-    conversation.wake.phase = Phase.WAITING
+    lifecycle.enter(conversation.wake, Phase.WAITING)
     for oath in conversation.woken_oaths:
         lifecycle.move(oath, Status.QUEUED, moment.now, reason)
 
 
-def _wait(conversation: Conversation, moment: Moment, wait: timedelta, reason: str) -> None:
+def _wait(
+    conversation: Conversation, moment: Moment, wait: timedelta, reason: str, cause: Cause = Cause.OTHER
+) -> None:
     conversation.look_at = moment.now + wait
     for oath in _queue(conversation):
-        lifecycle.note(oath, moment.now, reason)
+        lifecycle.note(oath, moment.now, reason, cause)
 
 
 def _busy_look(conversation: Conversation, moment: Moment) -> timedelta:

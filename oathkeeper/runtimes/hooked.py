@@ -32,7 +32,7 @@ NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
 TRIAL = "A test by oathkeeper doctor."
 NOTIFICATIONS = ("<task-notification>", "<subagent_notification>")
 TURN_STARTS = ("SessionStart", "UserPromptSubmit")
-CUT_SHORT = ("StopFailure", "Interrupt")
+TURN_ENDS = ("Stop", "StopFailure", "Interrupt")
 
 
 class Payload(Shape):
@@ -64,8 +64,8 @@ class Hooked(Listener, Waker):
         """What this runtime adds to the route."""
         raise NotImplementedError
 
-    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
-        """The `backing` and `tool_calls` of a turn that has ended."""
+    def completed(self, turn: TurnEnded, raw: RawEvent, conversation: Conversation) -> list[Event]:
+        """The turn that a Stop or StopFailure reports, with what its transcript adds."""
         raise NotImplementedError
 
     def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
@@ -75,7 +75,7 @@ class Hooked(Listener, Waker):
     def read(self, raw: RawEvent) -> list[Event]:
         payload = Payload.model_validate(raw.payload)
         name = payload.hook_event_name
-        if payload.agent_id or name not in (*TURN_STARTS, *CUT_SHORT, "Stop", "SessionEnd"):
+        if payload.agent_id or name not in (*TURN_STARTS, *TURN_ENDS, "SessionEnd"):
             return []
         if (name, payload.session_id) == ("SessionEnd", NO_CONVERSATION):
             return []  # `doctor` must not take its own trial for a sign of life.
@@ -88,8 +88,8 @@ class Hooked(Listener, Waker):
         if name == "SessionStart":
             return [Opened(**stamp)]
         if name == "UserPromptSubmit":
-            return [TurnStarted(**stamp, user_text=_unwrapped(payload.prompt or "") or "…")]
-        if name in CUT_SHORT:
+            return [TurnStarted(**stamp, user_text=unwrapped(payload.prompt or "") or "…")]
+        if name == "Interrupt":
             return [cut_short]
         if name == "SessionEnd":
             if self.was_reset(raw, payload, conversation):
@@ -104,10 +104,9 @@ class Hooked(Listener, Waker):
             turn_id=turn and digest(turn, bool(payload.stop_hook_active), text),
             automatic=conversation.request.startswith(NOTIFICATIONS),
             # Codex has no cap on continuations, so one never follows another.
-            can_continue=not payload.stop_hook_active,
-            **self.work(raw, payload, transcript_of(route)),
+            can_continue=name == "Stop" and not payload.stop_hook_active,
         )
-        return [ended]
+        return self.completed(ended, raw, conversation)
 
     def key(self, session: str) -> Key:
         return Key(self.name, "", session)
@@ -174,7 +173,7 @@ def output(fields: dict[str, Any], notice: str | None) -> Response:
     return Response(json.dumps({**fields, "systemMessage": notice} if notice else fields))
 
 
-def _unwrapped(prompt: str) -> str:
+def unwrapped(prompt: str) -> str:
     """Only the start of a prompt is stored, and a wrapper would push a wake's id out of it."""
     is_wake = prompt.startswith(NOTIFICATIONS) and PROMPT_MARKER in prompt
     return prompt[prompt.index(PROMPT_MARKER) :] if is_wake else prompt

@@ -1,19 +1,29 @@
-"""One oath against the reply to its wake."""
+"""What the reply to a wake does to each of its oaths.
+
+The woken agent is the judge, through the marker that it begins with. Without one, it was asked for the
+result, so its words are that unless they say otherwise.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from functools import cached_property
 
-from oathkeeper.detect.dedup import same_promise
-from oathkeeper.model.records import Oath, Promise
-from oathkeeper.settle import words
-from oathkeeper.settle.restating import differ
-from oathkeeper.settle.statements import Says, Statement, edges, outside, statements
-from oathkeeper.settle.subject import Subject, is_handed_over, is_reading, is_reminder, owes_answer
-from oathkeeper.settle.terms import WORKERS, Terms, plain, terms
+from oathkeeper.detect.dedup import conflicts, same_promise
+from oathkeeper.lang.due import find_due, find_duration
+from oathkeeper.lang.terms import terms
+from oathkeeper.model.records import Marker, Oath, Promise, Trigger
+from oathkeeper.settle import repeating
+from oathkeeper.settle.settlement import Fate, Settlement, quote
+from oathkeeper.settle.statements import Says, Statement, Terms, excuse, outside, statements
+from oathkeeper.settle.subject import Subject, is_reminder, owes_answer, things
 
+MARKER = re.compile(f"({'|'.join(map(re.escape, Marker))})", re.IGNORECASE)
+
+_MARKERS = {marker.lower(): marker for marker in Marker}
+_HEADING = re.compile(rf"(?:^\W{{0,20}}?|(?<=[.!?。] )){MARKER.pattern}", re.IGNORECASE | re.MULTILINE)
 _WORDLESS = re.compile(r"(?m)[✅❌✔✓]|^ *(?:```|>)|[\"“][^\"”\n]{30}")
 """A result that is no clause of the agent's: a tick, a block of output, a quotation."""
 
@@ -22,8 +32,9 @@ _WORDLESS = re.compile(r"(?m)[✅❌✔✓]|^ *(?:```|>)|[\"“][^\"”\n]{30}")
 class Reply:
     oath: Oath
     subject: Subject
+    marker: Marker | None
     text: str
-    said: list[Statement]
+    now: datetime
     promises: list[Promise]
     own: Terms
     """What this oath names and no other of the wake does."""
@@ -31,113 +42,174 @@ class Reply:
     """What the others name and this one does not."""
 
     @cached_property
+    def said(self) -> list[Statement]:
+        return statements(self.text)
+
+    @cached_property
     def mine(self) -> list[Statement]:
         """A clause that names no oath belongs to the last one named."""
         found, is_mine = [], True
-        for statement in self.said:
-            if statement.terms & (self.own | self.rivals):
-                is_mine = bool(statement.terms & self.own)
-            if is_mine:
-                # Saying which promise it is keeps a reminder, and no other.
-                is_whole = is_reminder(self.oath.promise) and statement.terms & self.subject.named
-                found += [statement] if is_whole else statements(words.PREAMBLE.sub("", statement.text))
+        for each in self.said:
+            if each.terms & (self.own | self.rivals):
+                is_mine = bool(each.terms & self.own)
+            # Saying which promise it is keeps a reminder, and no other.
+            if is_mine and not is_reminder(self.oath.promise) and each.has("preamble"):
+                found += statements(each.words.without("preamble", each.text).strip(" ,:.，：。"), each.words)
+            elif is_mine:
+                found.append(each)
         return found
 
     @cached_property
     def findings(self) -> list[Statement]:
-        return [
-            statement
-            for statement in outside(self.mine, self.promises)
-            if not words.LOOKED.fullmatch(plain(statement.text))
-            if statement.says in (Says.ENDED, Says.REPORT)
-            or is_reading(self.oath.promise, statement)
-            or self.subject.is_fulfilled_by(statement)
-            or (statement.says is Says.FACT and (statement.has_value or statement.terms))
-        ]
+        said = outside(self.mine, self.promises)
+        return [each for each in said if each.is_assertion or self._is_all_that_is_owed(each)]
 
-    def is_answer(self) -> bool:
-        """It holds more than courtesies, questions and plans."""
-        is_lookup = owes_answer(self.oath.promise)
-        if (
-            not is_lookup
-            and self.mine
-            and all(words.UNCHANGED.fullmatch(plain(each.text)) for each in self.mine)
-        ):
+    def _is_all_that_is_owed(self, said: Statement) -> bool:
+        """It only sounds like progress: "no errors so far" for a look, "shipped and on its way"."""
+        promise = self.oath.promise
+        if said.says is not Says.UNDER_WAY or said.has("running"):
             return False
-        if self.findings:
-            return True
-        if is_reminder(self.oath.promise):
-            return any(each.says not in (Says.COURTESY, Says.TROUBLE) for each in self.mine)
-        if self.promises:
-            return False
-        return bool(_WORDLESS.search(self.text)) or any(
-            (each.says is Says.FACT and not words.LOOKED.fullmatch(plain(each.text)))
-            or (is_lookup and each.says is Says.NOTHING and not words.STALLING.search(plain(each.text)))
-            for each in self.mine
-        )
+        if promise.trigger is Trigger.TIME:
+            return said.has("reading")
+        ended = said.words.search("ended", said.text)
+        is_awaited = ended and terms(ended[0]) & terms(promise.condition or "")
+        return bool(is_awaited) and not (said.has("some") or said.has("negation"))
 
-    def passes_over(self) -> bool:
+    def is_passed_over(self) -> bool:
         if self.promises and not outside(self.said, self.promises) and not self.repeated():
             return True  # It holds nothing but a promise about something else.
-        heard = frozenset().union(*(statement.terms for statement in self.said))
+        heard = frozenset().union(*(each.terms for each in self.said))
         if not self.own or heard & self.own or not heard & self.rivals:
             return False
-        return not any(words.WHOLE.search(plain(each.text)) and not each.terms for each in self.said[:1])
+        return not (self.said[0].has("whole") and not self.said[0].terms)
 
+    @cached_property
     def under_way(self) -> Statement | None:
-        if is_reminder(self.oath.promise):
+        """A part of a result is none, so one such clause is enough, unless the whole has plainly ended."""
+        promise, subject = self.oath.promise, self.subject
+        if is_reminder(promise):
             return None  # "You still haven't paid" is the reminder.
-        if is_handed_over(self.oath.promise, self.subject, self.mine):
-            return None
-        subject, near_edge = self.subject, edges(self.said)
-        has_ended = any(each.says is Says.ENDED and each.terms & subject.named for each in self.findings)
-        for statement in self.mine:
-            if statement.says is not Says.UNDER_WAY or statement not in near_edge:
+        ends = [each for each in self.findings if each.says is Says.ENDED]
+        has_ended = any(subject.knows(each.topic) and not each.has("some") for each in ends)
+        near_edge = self.said if len(self.said) <= 8 else self.said[:3] + self.said[-3:]
+        for each in self.mine:
+            if each.says is not Says.UNDER_WAY or (each not in near_edge and each in self.said):
                 continue
-            if is_reading(self.oath.promise, statement) or subject.is_fulfilled_by(statement):
+            if each in self.findings:
                 continue
-            if (
-                self.findings
-                and statement not in self.said[:4]
-                and not words.RUNNING.search(plain(statement.text))
-            ):
-                continue  # A report ends with what it leaves for later.
-            if not self.findings or statement.topic & subject.named:
-                return statement
-            # "The build passed. Waiting on the deploy" has moved on to something else.
-            about = statement.terms if has_ended and not statement.topic else statement.topic
-            if subject.knows(about) or (statement.terms & subject.named and not has_ended):
-                return statement
+            is_its_own = each.topic & subject.named or (not each.terms and each.has("running"))
+            if is_its_own or not self.findings:
+                return each
+            if not has_ended and (each.has("running") or (self.marker is None and len(self.said) <= 4)):
+                return each
         return None
 
     def repeated(self) -> Promise | None:
         """The promise that puts this oath off again. Beside a result, a different promise is a new oath."""
         for promise in self.promises:
-            named = terms(promise.text) - WORKERS
-            if named & self.rivals and not named & self.own:
+            named, old = things(promise.text), self.oath.promise.text
+            if (named & self.rivals and not named & self.own) or self.subject.is_other(named):
                 continue
-            if differ(self.oath.promise.text, promise.text) or self.subject.is_other(promise.text):
-                continue
-            is_vague = not (terms(promise.condition or "") or named) - WORKERS
-            if self.under_way() or (not self.findings and (is_vague or named & self.subject.around)):
+            if self.under_way or self.marker is Marker.NOT_YET:
                 return promise
-            has_ended = any(each.says is Says.ENDED for each in self.findings)
-            if (
-                has_ended
-                and named
-                and not (promise.condition and self.subject.knows(terms(promise.condition)))
-            ):
-                if same_promise(self.oath.promise.text, promise.text):
+            if conflicts(old, promise.text):
+                continue
+            if any(each.says is Says.ENDED for each in self.findings):
+                if named and same_promise(old, promise.text):
                     return promise
             elif self.subject.knows(named) or named & self.subject.named:
                 return promise
         return None
 
+    def is_answer(self) -> bool:
+        """It holds more than courtesies and plans."""
+        promise = self.oath.promise
+        if is_reminder(promise):
+            return any(each.says is not Says.COURTESY for each in self.mine)
+        if self.mine and all(each.has("unchanged") for each in self.mine):
+            return owes_answer(promise)
+        is_advice = owes_answer(promise) and any(
+            e.says is Says.PLAN and not e.has("own_plan") for e in self.mine
+        )
+        is_unread = self.marker is not None and any(each.says is Says.UNKNOWN for each in self.mine)
+        return bool(
+            self.findings or is_unread or (not self.promises and (is_advice or _WORDLESS.search(self.text)))
+        )
 
-def replies(oaths: list[Oath], text: str, promises: list[Promise]) -> Iterator[Reply]:
-    said = statements(text)
+
+def unmarked(text: str) -> str:
+    return MARKER.sub("", text).strip()
+
+
+def heads_a_line(text: str) -> bool:
+    """Inside a sentence, a marker is only being talked about."""
+    return bool(_HEADING.search(text))
+
+
+def settle(oaths: list[Oath], text: str, now: datetime, promises: list[Promise]) -> Iterator[Settlement]:
+    """One settlement for each oath. `KEPT` means that the reply gave its result."""
     subjects = [Subject.of(oath) for oath in oaths]
     counts = Counter(term for subject in subjects for term in subject.named)
-    for oath, subject in zip(oaths, subjects, strict=True):
+    for number, (oath, subject) in enumerate(zip(oaths, subjects, strict=True)):
         own = frozenset(term for term in subject.named if counts[term] == 1)
-        yield Reply(oath, subject, text, said, promises, own, frozenset(counts) - subject.named)
+        rivals = frozenset(counts) - subject.named
+        marker, part = _part_for(text, own, number, len(oaths))
+        made = [each for each in promises if part == unmarked(text) or each.text[:40] in part]
+        reply = Reply(oath, subject, marker, part, now, made, own, rivals)
+        yield _or_next_time(reply, _settle(reply))
+
+
+def _part_for(text: str, own: Terms, number: int, oaths: int) -> tuple[Marker | None, str]:
+    """Of a marker for each of several oaths, the one that names it counts, or else their order."""
+    _, *pieces = (_HEADING if heads_a_line(text) else MARKER).split(text)
+    parts = [(_MARKERS[mark.lower()], rest) for mark, rest in zip(pieces[::2], pieces[1::2], strict=True)]
+    if len(parts) < 2 or oaths == 1:
+        return (parts[0][0] if parts else None), unmarked(text)
+    in_order = parts[min(number, len(parts) - 1)]
+    return max([in_order, *parts], key=lambda part: len(things(part[1][:500]) & own))
+
+
+def _settle(reply: Reply) -> Settlement:
+    words = quote(reply.text)
+    if reply.is_passed_over() and reply.marker is not Marker.NOT_YET:
+        return Settlement(Fate.UNTOUCHED, "the reply passed this promise over")
+    if reply.marker is Marker.DROPPED:
+        return Settlement(Fate.CALLED_OFF, f"the woken agent dropped it: {words}", takes=(*reply.promises,))
+    if reply.marker is Marker.NEEDS_YOU:
+        return Settlement(Fate.NEEDS_PERSON, f"the agent needs the person: {words}", takes=(*reply.promises,))
+    if promise := reply.repeated():
+        return Settlement(Fate.RESTATED, f"not yet: {quote(promise.text)}", promise, (promise,))
+    if reply.marker is Marker.NOT_YET or reply.under_way:
+        going = quote(reply.under_way.text) if reply.under_way else words
+        return Settlement(Fate.RESTATED, f"not yet: {going}", _estimate(reply))
+    asks = any(each.says is Says.QUESTION for each in reply.mine[-2:]) and not is_reminder(reply.oath.promise)
+    if asks and not any(each.says is Says.ENDED for each in reply.findings):
+        return Settlement(Fate.NEEDS_PERSON, f"the agent asks the person: {words}")
+    if error := excuse(reply.mine, reply.subject.named):
+        return Settlement(Fate.UNTOUCHED, f"it could not answer: {quote(error.text)}")
+    if not reply.is_answer():
+        return Settlement(Fate.UNTOUCHED, f"it only said {words}" if reply.text else "the reply said nothing")
+    return Settlement(Fate.KEPT, f"the woken agent answered: {words}")
+
+
+def _estimate(reply: Reply) -> Promise | None:
+    """When the agent expects the work to end, if it says so without promising anything."""
+    brief = reply.text[-500:]
+    seconds = find_duration(brief)
+    due_at = reply.now + timedelta(seconds=seconds) if seconds else None
+    if due_at is None and reply.marker is Marker.NOT_YET:
+        due_at = find_due(brief, reply.now)
+    return reply.oath.promise.model_copy(update={"due_at": due_at}) if due_at else None
+
+
+def _or_next_time(reply: Reply, settlement: Settlement) -> Settlement:
+    promise = reply.oath.promise
+    again = repeating.next_time(promise, reply.now)
+    if again is None or settlement.fate in (Fate.CALLED_OFF, Fate.NEEDS_PERSON):
+        return settlement
+    if settlement.fate is Fate.KEPT and repeating.is_met(promise, reply.mine):
+        return settlement
+    # One that has no condition was kept this time, whatever the agent says of the next.
+    is_kept = not repeating.awaits_condition(promise) and reply.is_answer()
+    fate = Fate.KEPT_FOR_NOW if is_kept else Fate.REPEATS
+    return replace(settlement, fate=fate, promise=promise.model_copy(update={"due_at": again}))

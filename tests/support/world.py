@@ -9,8 +9,9 @@ from oathkeeper.config import parse_settings
 from oathkeeper.deliver.prompt import wake_prompt
 from oathkeeper.model.events import Replied, Reset, TurnEnded, TurnStarted
 from oathkeeper.model.records import Conversation, Key, Phase, Route
-from oathkeeper.policy import clock, outcomes, turns, wakes
+from oathkeeper.policy import clock, outcomes, reading, turns, wakes
 from oathkeeper.policy.moment import Moment
+from oathkeeper.runtimes import dialects
 from oathkeeper.state import decode, encode
 
 KEY = Key("generic", "", "chat")
@@ -69,7 +70,8 @@ class World:
     def event(self, kind, **fields):
         with self.edit() as moment:
             event = kind(key=KEY, at=self.now, id=f"e{next(self._ids)}", **fields)
-            turns.apply(self.conversation, event, moment)
+            read = reading.read(self.conversation, event, self.settings, dialects.known())
+            turns.apply(self.conversation, event, read, moment)
 
     def turn(self, text, user="", **fields):
         self.event(TurnEnded, text=text, user_text=user, **fields)
@@ -123,7 +125,8 @@ class World:
                 wake = self._begin(moment)
         if wake and (outcome := self.answer() if callable(self.answer) else self.answer):
             with self.edit() as moment:
-                outcomes.apply(conversation, wake.id, outcome, moment)
+                read = reading.read_outcome(conversation, outcome, self.now, self.settings, dialects.known())
+                outcomes.apply(conversation, wake.id, outcome, moment, read)
 
     def ask_for_continue(self):
         """What a hook does after its turn end. Gives the prompt, if there is one."""
@@ -134,6 +137,6 @@ class World:
 
     def _begin(self, moment, by_hook=False):
         if wake := wakes.begin(self.conversation, moment, by_hook=by_hook):
-            prompt = wake_prompt(wake.id, self.conversation.woken_oaths, self.settings)
+            prompt = wake_prompt(self.conversation, wake, self.settings)
             self.sent.append(Sent(self.now, wake.id, wake.route, prompt, list(wake.oath_ids)))
         return wake

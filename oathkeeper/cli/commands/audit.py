@@ -21,9 +21,10 @@ WARNED_FILES = 5
 @click.command(epilog="Example: oathkeeper audit ~/.claude/projects --worst 10")
 @click.argument("paths", metavar="[PATH]...", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--worst", default=5, type=click.IntRange(0, 1000), show_default=True, help="Cases to quote.")
+@click.option("--wakes", "lists_wakes", is_flag=True, help="List each wake, with its time and reason.")
 @json_option
 @click.pass_obj
-def command(home: Home, paths: tuple[Path, ...], worst: int, as_json: bool) -> None:
+def command(home: Home, paths: tuple[Path, ...], worst: int, lists_wakes: bool, as_json: bool) -> None:
     """Show the promises that your agents made, kept and left hanging.
 
     Replays transcripts: the files and folders given, or else those of Claude Code and Codex.
@@ -55,7 +56,11 @@ def command(home: Home, paths: tuple[Path, ...], worst: int, as_json: bool) -> N
     if as_json:
         print_json(report.as_json())
     elif report.files:
-        _print(report.as_json(), settings.zone)
+        _print(found := report.as_json(), settings.zone)
+        for wake in found["wake_list"] if lists_wakes else ():
+            at = datetime.fromisoformat(wake["at"]).astimezone(settings.zone)
+            say(f"\n{at:%Y-%m-%d %H:%M}: {wake['reason']}")
+            say(f"  “{one_line(wake['promise'], 200)}”\n  {wake['path']}")
     else:
         say("No Claude Code or Codex transcripts were found. Name a file or folder: oathkeeper audit PATH")
 
@@ -88,11 +93,13 @@ def _print(found: dict[str, Any], zone: tzinfo) -> None:
     for label, name, note in [
         ("Promises made", "promises", ""),
         ("  kept unaided", "kept_unaided", _wait(waits["kept_unaided"])),
+        ("  kept when woken", "kept_when_woken", ""),
         ("  left hanging", "left_hanging", _wait(waits["left_hanging"])),
         ("    kept only when asked", "kept_when_asked", ""),
         ("    never kept", "never_kept", ""),
         ("  called off", "called_off", ""),
         ("  not yet due", "not_yet_due", ""),
+        ("  open where its file ends", "open_at_end", ""),
         ("Wakes that would have been sent", "wakes", spare),
     ]:
         say(f"{label:<32}{found[name]:>7,}  {note}".rstrip())
@@ -106,7 +113,9 @@ def _print(found: dict[str, Any], zone: tzinfo) -> None:
 
 def _story(case: dict[str, Any], zone: tzinfo) -> str:
     said_at = datetime.fromisoformat(case["promised_at"])
-    if case["waited_seconds"] is None:
+    if case["outcome"] == "open_at_end":
+        ending = "still open where the file ends"
+    elif case["waited_seconds"] is None:
         ending = "never kept"
     elif case["outcome"] == "never_kept":
         ending = f"never kept; the person came back after {span(case['waited_seconds'])}"

@@ -1,22 +1,34 @@
 """Claude Code: its hooks report turns, and its mailbox wakes it."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from oathkeeper.deliver.waker import Delivery, Presence
-from oathkeeper.model.events import Accepted, Event, Outcome, Refused, TurnStarted, Unconfirmed
-from oathkeeper.model.records import Conversation, Key, Route
+from oathkeeper.model.events import (
+    Accepted,
+    Event,
+    Failure,
+    Outcome,
+    Refused,
+    Reset,
+    TurnEnded,
+    TurnStarted,
+    Unconfirmed,
+)
+from oathkeeper.model.records import Conversation, Key, Route, digest
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes import hooked
 from oathkeeper.runtimes.base import Answer, History, Host, RawEvent, Response, Runtime
 from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, Letter, Mailbox, mailbox_file, watch_request
+from oathkeeper.runtimes.claude_code.transcript import Turn
 from oathkeeper.runtimes.hooked import Hooked, Payload
+from oathkeeper.runtimes.transcripts.following import Following
 from oathkeeper.runtimes.transcripts.tail import MISFIT
 
 MODES = ("plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions")
@@ -35,10 +47,15 @@ class ClaudeCode(Hooked):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
+        self._transcripts = Following(transcript.Session)
+        self._cleared: deque[str] = deque(maxlen=200)
         self._mailbox = Mailbox(mailbox_file(host.home), host.stopping)
 
     def read(self, raw: RawEvent) -> list[Event]:
         events = super().read(raw)
+        if events and isinstance(events[0], Reset) and (old := self.host.conversation(events[0].key)):
+            # The tasks live on in the new session, which has another id.
+            self._cleared.extend(each.id for each in old.backing)
         if events and raw.payload["hook_event_name"] in ("UserPromptSubmit", "SessionEnd"):
             self._mailbox.withdraw(events[0].key.conversation_id, "the session is no longer idle")
         return events
@@ -52,9 +69,28 @@ class ClaudeCode(Hooked):
             "pid": int(pid) if pid.isdecimal() else None,
         }
 
-    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
-        calls = work.tool_calls(transcript, payload.prompt_id, raw.at)
-        return {"backing": work.backing(raw.payload), "tool_calls": calls}
+    def completed(self, turn: TurnEnded, raw: RawEvent, conversation: Conversation) -> list[Event]:
+        path, has_died = hooked.transcript_of(turn.route or {}), raw.payload["hook_event_name"] != "Stop"
+        is_worth_waiting = has_died or raw.payload.get("background_tasks")
+        session = self._transcripts.up_to(
+            path, raw.at, lambda read: not is_worth_waiting or read.has(turn.text)
+        )
+        if session.is_teammate:
+            return []
+        turn = replace(turn, hears_ends=True, tool_calls=session.turn.own_calls if session.turn else [])
+        if has_died:
+            recorded = session.turn.failure if session.turn and session.has(turn.text) else None
+            # Without its record, it is safer to think that it may resume.
+            failure = recorded or Failure(is_limit=raw.payload.get("error") == "rate_limit", resumes=True)
+            turn = replace(
+                turn, failure=failure, backing=work.remaining(conversation, session.tasks, path, raw.at)
+            )
+        else:
+            backing = work.listed(raw.payload, session.tasks, path)
+            for each in backing:
+                each.before_reset = each.id in self._cleared
+            turn = replace(turn, backing=backing)
+        return [_with_its_prompt(turn, session.turn, raw, conversation)]
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         payload = Payload.model_validate(raw.payload)
@@ -116,6 +152,24 @@ class ClaudeCode(Hooked):
                 self.host.submit(TurnStarted(key=key, at=datetime.now(UTC), id=wake, wake_id=wake))
 
         return on_handover
+
+
+def _with_its_prompt(
+    turn: TurnEnded, recorded: Turn | None, raw: RawEvent, conversation: Conversation
+) -> TurnEnded:
+    """To the hooks, a wake-up looks like a person's prompt, and a teammate's message like none."""
+    request = conversation.request.removesuffix("…")
+    if raw.payload.get("stop_hook_active"):
+        return turn
+    if recorded and recorded.automatic and recorded.prompt.startswith(request):
+        # The turn has the id of the one before it.
+        turn_id = turn.turn_id and digest(turn.turn_id, recorded.id)
+        return replace(turn, automatic=True, user_text=recorded.prompt, turn_id=turn_id)
+    is_scheduled = request and any(
+        job.is_job and job.description.startswith(request) for job in conversation.backing
+    )
+    is_message = not conversation.request and "teammate" in str(raw.payload.get("background_tasks"))
+    return replace(turn, automatic=True) if is_scheduled or is_message else turn
 
 
 def _continuing(prompt: str | None, notice: str | None) -> Response:

@@ -1,22 +1,35 @@
-"""Claude Code's session files, as the events that its hooks would have sent."""
+"""Claude Code's session files. One reader serves `audit`, and adds what the hooks leave out."""
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model.records import Backing, Key
+from oathkeeper.model.events import (
+    Closed,
+    Event,
+    Failure,
+    Observed,
+    Opened,
+    Reset,
+    ToolCall,
+    TurnEnded,
+    TurnStarted,
+)
+from oathkeeper.model.records import PROMPT_MARKER, Key
+from oathkeeper.runtimes.claude_code.tasks import Tasks
+from oathkeeper.runtimes.hooked import unwrapped
 from oathkeeper.runtimes.transcripts import jsonl
 
 KEPT_CALLS = 200
 KEPT_CHARACTERS = 4000
+KEPT_IDS = 50_000
 
-_BACKGROUND_TOOLS = {"Monitor", "Workflow"}
-_STOPPING_TOOLS = {"TaskStop", "KillShell", "KillBash"}
-_ENDED_TASK = re.compile(r"(?s)<task-id>([^<]+)</task-id>.{0,600}?<status>(?!running)")
+_TEAMMATE_OPENINGS = ("<teammate-message", "Another Claude session sent a message")
+_LOCAL_OUTPUT = ("<local-command-", "<bash-")
+_RESUME_STUB = "No response requested."
+_OWN_SCHEDULER = ("CronCreate", "CronDelete")
 
 
 def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
@@ -26,13 +39,13 @@ def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None
 
 
 def _events(path: Path, unreadable: Callable[[], None]) -> Iterator[Event]:
-    session = _Session(Key("claude-code", "", path.stem))
-    yield from jsonl.events(path, session.read, unreadable)
-    yield from session.end_turn()
+    session = Session(path)
+    yield from jsonl.events(path, jsonl.once(session.read, lambda row: row.get("uuid"), KEPT_IDS), unreadable)
+    yield from session.end_file()
 
 
 @dataclass
-class _Turn:
+class Turn:
     at: datetime
     id: str
     prompt: str = ""
@@ -40,24 +53,37 @@ class _Turn:
     is_answered: bool = False
     text: str | None = None
     """None while the agent is in the middle of its work."""
+    failure: Failure | None = None
     calls: dict[str, ToolCall] = field(default_factory=dict)
 
+    @property
+    def own_calls(self) -> list[ToolCall]:
+        """The calls to the person's own tools, which may send or schedule."""
+        return [call for call in self.calls.values() if call.name.startswith("mcp__")]
 
-class _Session:
+
+class Session:
     """A file marks no turn's end in every version, so a turn ends where the next prompt begins."""
 
-    def __init__(self, key: Key) -> None:
-        self._key = key
-        self._turn: _Turn | None = None
-        self._tasks: dict[str, Backing] = {}
+    def __init__(self, path: Path) -> None:
+        self.turn: Turn | None = None
+        self.tasks = Tasks()
+        self.is_teammate: bool | None = None
+        """A teammate in a pane of its own is a session too. Its promises are to its lead."""
+        self._has_exited = False
+        self._path = path
+        self._key = Key("claude-code", "", path.stem)
 
     def read(self, row: jsonl.Row) -> list[Event]:
         kind = row.get("type")
         if row.get("isSidechain") or row.get("isCompactSummary"):
             return []
-        if kind == "attachment" and self._turn and self._turn.text is None:
-            # A task that ends during a turn is reported to that turn, and starts none.
-            self._notified(str(row["attachment"].get("prompt")))
+        if kind == "attachment":
+            return self._attached(row, row["attachment"])
+        if kind == "system" and row.get("subtype") in ("informational", "local_command"):
+            return self._noted(row, str(row.get("content")))
+        if kind == "system" and row.get("subtype") == "turn_duration":
+            self.tasks.counted(row.get("pendingBackgroundAgentCount", 0))
         if kind not in ("user", "assistant"):
             return []
         content = row["message"]["content"]
@@ -65,15 +91,22 @@ class _Session:
         text = "\n".join(block["text"] for block in blocks if block["type"] == "text")
         at = jsonl.timestamp(row["timestamp"])
         if kind == "assistant":
-            return self._said(row, at, text, blocks)
+            is_stub = text == _RESUME_STUB and row["message"].get("model") == "<synthetic>"
+            return [] if is_stub else self._said(row, at, text, blocks)
         results = [block for block in blocks if block["type"] == "tool_result"]
         for result in results:
-            self._returned(result, row.get("toolUseResult"))
+            self._returned(result, row.get("toolUseResult"), at)
         return [] if results else self._prompted(row, at, text)
 
+    def has(self, last_words: str) -> bool:
+        """Whether it has read as far as that message."""
+        return bool(
+            self.turn and self.turn.text and self.turn.text.strip().endswith(last_words.strip()[-100:])
+        )
+
     def end_turn(self) -> list[Event]:
-        turn, self._turn = self._turn, None
-        if turn is None or not turn.is_answered:
+        turn, self.turn = self.turn, None
+        if turn is None or not turn.is_answered or self.is_teammate:
             return []
         ended = TurnEnded(
             key=self._key,
@@ -83,72 +116,108 @@ class _Session:
             user_text=turn.prompt,
             automatic=turn.automatic,
             interrupted=turn.text is None,
-            backing=list(self._tasks.values()),
-            tool_calls=list(turn.calls.values()),
+            failure=turn.failure,
+            hears_ends=True,
+            backing=self.tasks.backing(self._path, turn.at),
+            # The Stop hook lists the jobs of the built-in scheduler. A transcript has only the calls.
+            tool_calls=turn.own_calls + [c for c in turn.calls.values() if c.name in _OWN_SCHEDULER],
         )
         return [ended]
 
+    def end_file(self) -> list[Event]:
+        """Had the session stayed open, the file would show how its turn or its work ended."""
+        turn = self.turn
+        if turn is None:
+            return []
+        is_at_work = any(not each.idle for each in self.tasks.backing(self._path, turn.at))
+        is_cut = turn.is_answered and not turn.failure and (turn.text is None or is_at_work)
+        last = Closed if is_cut else Opened
+        return [*self.end_turn(), *([] if self._has_exited else [last(key=self._key, at=turn.at, id="end")])]
+
+    def _attached(self, row: jsonl.Row, attachment: dict[str, Any]) -> list[Event]:
+        if attachment.get("type") == "queued_command":
+            # A task that ends during a turn is reported to that turn, and starts none.
+            at, text = jsonl.timestamp(row["timestamp"]), str(attachment.get("prompt"))
+            if self.turn and self.turn.text is None:
+                self.tasks.notified(text, at)
+                return []
+            return self._prompted(row, at, text)
+        if attachment.get("type") == "hook_additional_context" and PROMPT_MARKER in (said := str(attachment)):
+            return self._prompted(row, jsonl.timestamp(row["timestamp"]), said[said.index(PROMPT_MARKER) :])
+        return []
+
+    def _noted(self, row: jsonl.Row, text: str) -> list[Event]:
+        if self.turn and self.turn.failure and "set to continue automatically" in text:
+            self.turn.failure = replace(self.turn.failure, resumes=True)
+        return self._prompted(row, jsonl.timestamp(row["timestamp"]), text) if _clears(text) else []
+
     def _prompted(self, row: jsonl.Row, at: datetime, text: str) -> list[Event]:
-        turn = self._turn
+        turn = self.turn
         if text.startswith("[Request interrupted by user"):
-            if turn:
+            if turn and not turn.failure:
                 turn.text = None
             return self.end_turn()
-        if row.get("isMeta") and turn and turn.text is None:
-            return []  # A skill's text or a hook's note, inside the running turn.
+        is_inside = row.get("isMeta") and turn and turn.text is None and not row.get("turnOrigin")
+        if is_inside or text.startswith(_LOCAL_OUTPUT):
+            return []  # A skill's text, a hook's note, or what a command of the person's printed.
+        is_message = text.startswith(_TEAMMATE_OPENINGS)
+        if self.is_teammate is None:
+            self.is_teammate = is_message and bool(row.get("teamName")) and '"team-lead"' in text[:200]
         origin = (row.get("origin") or {}).get("kind", "human")
-        automatic = origin != "human" or bool(row.get("isMeta")) or text.startswith("<task-notification>")
-        found = self.end_turn()
-        self._notified(text)
-        self._turn = _Turn(at, str(row.get("uuid", at)), text[:KEPT_CHARACTERS], automatic)
-        if "<command-name>/clear</command-name>" in text[:200]:
-            found.append(Reset(key=self._key, at=at, id=self._turn.id))
+        is_machine = is_message or text.startswith(("<task-notification>", PROMPT_MARKER))
+        automatic = origin != "human" or bool(row.get("isMeta")) or is_machine
+        found, name = self.end_turn(), str(row.get("uuid", at))
+        # An agent writes its own transcript at every step, so one that comes back was moving all along.
+        if moved := {task.id: at for task in self.tasks.notified(text, at) if task.agent or task.teammate}:
+            found.append(Observed(key=self._key, at=at, id=name, moved=moved))
+        self.turn = Turn(at, name, unwrapped(text)[:KEPT_CHARACTERS], automatic)
+        if _clears(text):
+            found.append(Reset(key=self._key, at=at, id=name))
+        self._has_exited = "<command-name>/exit</command-name>" in text[:200]
+        if self._has_exited:
+            found.append(Closed(key=self._key, at=at, id=name))
         return found
 
     def _said(self, row: jsonl.Row, at: datetime, text: str, blocks: list[Any]) -> list[Event]:
         uses = [
             ToolCall(b["name"], _brief(b["input"]), id=b["id"]) for b in blocks if b["type"] == "tool_use"
         ]
-        turn = self._turn = self._turn or _Turn(at, str(row.get("uuid", at)))
+        turn = self.turn = self.turn or Turn(at, str(row.get("uuid", at)))
         found: list[Event] = []
-        if not turn.is_answered:
+        if not (turn.is_answered or self.is_teammate):
             found.append(TurnStarted(key=self._key, at=turn.at, id=turn.id, user_text=turn.prompt))
-        turn.at, turn.is_answered = at, True
-        if uses or row.get("isApiErrorMessage"):
+        failure = _failure(row)
+        if uses:
             turn.text = None
-        elif text:
-            turn.text = f"{turn.text}\n{text}" if turn.text else text
+        elif text or failure:
+            turn.text = f"{turn.text}\n{text}" if turn.text and not (failure or turn.failure) else text
+        turn.at, turn.is_answered, turn.failure = at, True, failure
         turn.calls.update((call.id, call) for call in uses)
         while len(turn.calls) > KEPT_CALLS:
             del turn.calls[next(iter(turn.calls))]
         return found
 
-    def _returned(self, result: jsonl.Row, details: object) -> None:
-        if not self._turn or not (call := self._turn.calls.get(result["tool_use_id"])):
+    def _returned(self, result: jsonl.Row, details: object, at: datetime) -> None:
+        if not self.turn or not (call := self.turn.calls.get(result["tool_use_id"])):
             return
         facts = details if isinstance(details, dict) else {}
-        arguments = call.arguments
-        if result.get("is_error"):
-            self._turn.calls[call.id] = replace(call, succeeded=False)
-        elif call.name in _STOPPING_TOOLS:
-            self._tasks.pop(str(arguments.get("task_id") or arguments.get("shell_id")), None)
-        elif (
-            call.name in _BACKGROUND_TOOLS
-            or arguments.get("run_in_background")
-            or facts.get("backgroundTaskId")
-            or facts.get("isAsync")
-        ):
-            name = str(
-                facts.get("backgroundTaskId") or facts.get("agentId") or facts.get("taskId") or call.id
-            )
-            description = " ".join(str(arguments.get(key, "")) for key in ("description", "command"))
-            self._tasks[name] = Backing(id=name, description=description.strip()[:200])
-            if len(self._tasks) > KEPT_CALLS:
-                del self._tasks[next(iter(self._tasks))]
+        if result.get("is_error") or facts.get("success") is False:
+            self.turn.calls[call.id] = replace(call, succeeded=False)
+        else:
+            output = result.get("content")
+            self.tasks.returned(call, facts, output[:1000] if isinstance(output, str) else "", at)
 
-    def _notified(self, text: str) -> None:
-        for name in _ENDED_TASK.findall(text):
-            self._tasks.pop(name, None)
+
+def _clears(text: str) -> bool:
+    return "<command-name>/clear</command-name>" in text[:200]
+
+
+def _failure(row: jsonl.Row) -> Failure | None:
+    if not row.get("isApiErrorMessage"):
+        return None
+    seconds = (row.get("quotaLimits") or {}).get("resetsAt")
+    resets_at = datetime.fromtimestamp(seconds, UTC) if seconds else None
+    return Failure(is_limit=row.get("error") == "rate_limit", resets_at=resets_at)
 
 
 def _brief(arguments: dict[str, Any]) -> dict[str, Any]:

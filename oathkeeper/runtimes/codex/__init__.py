@@ -4,13 +4,23 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from oathkeeper.deliver.waker import Delivery, Presence
 from oathkeeper.model.errors import StoreUnavailable
-from oathkeeper.model.events import Accepted, Opened, Outcome, Refused, Unconfirmed
+from oathkeeper.model.events import (
+    Accepted,
+    Event,
+    Opened,
+    Outcome,
+    Refused,
+    TurnEnded,
+    TurnStarted,
+    Unconfirmed,
+)
 from oathkeeper.model.records import Conversation, Key, Route
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes import hooked
@@ -19,9 +29,12 @@ from oathkeeper.runtimes.codex import app_server, installing, threads, transcrip
 from oathkeeper.runtimes.codex.departures import Departures
 from oathkeeper.runtimes.codex.threads import SANDBOXES, Turn
 from oathkeeper.runtimes.hooked import Hooked, Payload, transcript_of
+from oathkeeper.runtimes.transcripts import tail
+from oathkeeper.runtimes.transcripts.following import CLOCK_SLACK, Following
 from oathkeeper.runtimes.transcripts.tail import MISFIT
 from oathkeeper.system import programs
 
+FORGOTTEN_SECONDS = 3600
 CLOSING_SECONDS = 30
 """A thread still holds its lock for a moment after its SessionEnd."""
 
@@ -41,6 +54,8 @@ class Codex(Hooked):
     def __init__(self, host: Host) -> None:
         super().__init__(host)
         self._departures = Departures()
+        self._transcripts = Following(transcript.Session)
+        self._in_turn: dict[Key, tuple[Path, datetime]] = {}
         self._closed: dict[Key, Route] = {}
 
     def route(self, raw: RawEvent, payload: Payload, known: Route) -> Route:
@@ -48,8 +63,20 @@ class Codex(Hooked):
         sandbox = threads.sandbox(transcript_of(known), raw.at) or known.get("sandbox")
         return {"directory": payload.cwd or known["directory"], "sandbox": sandbox}
 
-    def work(self, raw: RawEvent, payload: Payload, transcript: Path) -> dict[str, Any]:
-        return {"tool_calls": threads.tool_calls(transcript, raw.at)}
+    def read(self, raw: RawEvent) -> list[Event]:
+        events = super().read(raw)
+        for event in events:
+            if isinstance(event, TurnStarted) and event.route:
+                self._in_turn[event.key] = transcript_of(event.route), event.at
+            elif not isinstance(event, Opened):
+                self._in_turn.pop(event.key, None)
+        return events
+
+    def completed(self, turn: TurnEnded, raw: RawEvent, conversation: Conversation) -> list[Event]:
+        path = transcript_of(turn.route or {})
+        session = self._transcripts.up_to(path, raw.at)
+        backing = session.backing(start=self._transcripts.position(path))
+        return [replace(turn, backing=backing, tool_calls=session.calls)]
 
     def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
         folder, active_at = threads.folder(conversation.route), _active_at(conversation)
@@ -64,9 +91,12 @@ class Codex(Hooked):
         )
 
     def poll(self) -> None:
-        """No hook fires when a thread is reopened, until its first prompt."""
+        """No hook fires when a turn dies, nor when a thread is reopened, until its first prompt."""
         while not self.host.stopping.wait(1):
             self._departures.look()
+            for key, (path, started_at) in list(self._in_turn.items()):
+                with suppress(StoreUnavailable):
+                    self._report_death(key, path, started_at)
             for key, route in list(self._closed.items()):
                 if threads.is_loaded(route, key.conversation_id):
                     with suppress(StoreUnavailable):
@@ -76,6 +106,9 @@ class Codex(Hooked):
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         latest, thread = conversation.route, conversation.key.conversation_id
+        # The turn may have begun before the daemon did.
+        if conversation.request and conversation.heard_at:
+            self._report_death(conversation.key, transcript_of(latest), conversation.heard_at)
         folder, is_loaded = threads.folder(latest), threads.is_loaded(latest, thread)
         has_ended = latest.get("is_open") is False
         active_at = _active_at(conversation)
@@ -124,6 +157,17 @@ class Codex(Hooked):
     def caller(self, metadata: Mapping[str, Any]) -> Key | None:
         thread = metadata.get("threadId")
         return self.key(thread) if thread and isinstance(thread, str) else None
+
+    def _report_death(self, key: Key, path: Path, started_at: datetime) -> None:
+        session = self._transcripts.up_to(path, datetime.now(UTC))
+        ended = session.ended
+        if ended and ended.failure and ended.at >= started_at - CLOCK_SLACK:
+            backing = session.backing(start=self._transcripts.position(path))
+            self.host.submit(replace(ended, key=key, at=max(ended.at, started_at), backing=backing))
+            if self._in_turn.get(key) == (path, started_at):
+                del self._in_turn[key]
+        elif time.time() - max(tail.changed_at(path), started_at.timestamp()) > FORGOTTEN_SECONDS:
+            self._in_turn.pop(key, None)
 
     def _queued(self, delivery: Delivery) -> Accepted:
         """Starts our message, and no other, if an interrupt has paused the queue."""

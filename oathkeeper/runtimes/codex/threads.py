@@ -7,7 +7,6 @@ from datetime import datetime
 from enum import Enum, auto
 from pathlib import Path
 
-from oathkeeper.model.events import ToolCall
 from oathkeeper.model.records import Route
 from oathkeeper.runtimes.hooked import transcript_of
 from oathkeeper.runtimes.transcripts import tail
@@ -80,20 +79,6 @@ def sandbox(transcript: Path, before: datetime) -> str | None:
             if row["type"] == "turn_context":
                 return str(row["payload"]["sandbox_policy"]["type"])
     return None
-
-
-def tool_calls(transcript: Path, ended_at: datetime) -> list[ToolCall]:
-    """The turn's calls to MCP tools, which may send or schedule. No built-in tool brings the agent back."""
-    calls = []
-    for row in tail.rows(transcript, before=ended_at):
-        with suppress(*MISFIT):
-            payload = row["payload"]
-            if payload["type"] == "task_started" or "<hook_prompt" in str(payload.get("content"))[:100]:
-                break
-            if payload["type"] == "item_completed" and (item := payload["item"])["type"] == "McpToolCall":
-                name, arguments = f"mcp__{item['server']}__{item['tool']}", dict(item["arguments"] or {})
-                calls.append(ToolCall(name, arguments, item["status"] == "completed", item["id"]))
-    return calls[::-1]
 
 
 def _lock_soon(descriptor: int) -> None:

@@ -15,7 +15,7 @@ from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.system.setup import Check, Plan, shell_command
 
-DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic"}
+DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic", "tz", "cwd"}
 
 
 def runtime(host: Host) -> Runtime:

@@ -1,13 +1,16 @@
 """The event that any program can send."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, Json, model_validator
 
-from oathkeeper.model.events import Event, Reset, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.config import ZoneName
+from oathkeeper.model.events import Event, Failure, Reset, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model.records import Backing, Key
 from oathkeeper.model.text import clip
+from oathkeeper.watch import file, process
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -30,6 +33,25 @@ class GenericBacking(_Input):
     description: str | None = None
     fires_at: Time | None = None
     recurring: bool = False
+    pid: int | None = Field(default=None, gt=0, lt=2**31)
+    file: Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")] | None = None
+
+    def as_backing(self, folder: str | None, *, is_live: bool) -> Backing:
+        """A replayed event's processes and files are long gone."""
+        targets = [process.target(self.pid)] if self.pid and is_live else []
+        targets += [file.target(Path(folder or "", self.file))] if self.file and is_live else []
+        return Backing(
+            id=self.id,
+            description=clip(self.description or "", 300),
+            fires_at=self.fires_at,
+            recurring=self.recurring,
+            targets=targets,
+        )
+
+
+class GenericError(_Input):
+    kind: Literal["usage_limit", "other"]
+    resets_at: Time | None = None
 
 
 class GenericToolCall(_Input):
@@ -52,22 +74,39 @@ class GenericEvent(_Input):
     wake_id: Annotated[str, Field(max_length=1000)] | None = None
     backing: list[GenericBacking] | None = None
     tool_calls: list[GenericToolCall] | None = None
+    error: GenericError | None = None
+    tz: ZoneName | None = None
+    cwd: Annotated[str, Field(max_length=4096)] | None = None
 
     @model_validator(mode="after")
     def _turn_end_has_text(self) -> Self:
-        if self.event == "turn_end" and self.text is None:
+        if self.event == "turn_end" and self.text is None and not self.error:
             raise ValueError('"text" is required for a turn_end')
         return self
 
-    def to_event(self, stamp: str, at: datetime, *, runtime: str = "generic", waiting: bool = True) -> Event:
+    def to_event(
+        self,
+        stamp: str,
+        at: datetime,
+        *,
+        runtime: str = "generic",
+        waiting: bool = True,
+        is_live: bool = True,
+    ) -> Event:
         """`waiting` says that the sender will read the answer, and so can take a `continue`."""
         key = Key(runtime, self.agent_id or "", self.conversation_id)
         if self.event == "reset":
-            return Reset(key=key, at=at, id=stamp)
+            return Reset(key=key, at=at, id=stamp, timezone=self.tz)
         if self.event == "turn_start":
             asked = self.user_text or ""
             return TurnStarted(
-                key=key, at=at, id=stamp, turn_id=self.turn_id, user_text=asked, wake_id=self.wake_id
+                key=key,
+                at=at,
+                id=stamp,
+                turn_id=self.turn_id,
+                user_text=asked,
+                wake_id=self.wake_id,
+                timezone=self.tz,
             )
         return TurnEnded(
             key=key,
@@ -78,19 +117,13 @@ class GenericEvent(_Input):
             user_text=self.user_text or "",
             user_name=self.user_name,
             automatic=bool(self.automatic),
+            timezone=self.tz,
             interrupted=bool(self.interrupted),
+            failure=Failure(self.error.kind == "usage_limit", self.error.resets_at) if self.error else None,
             wake_id=self.wake_id,
-            backing=[
-                Backing(
-                    id=each.id,
-                    description=clip(each.description or "", 300),
-                    fires_at=each.fires_at,
-                    recurring=each.recurring,
-                )
-                for each in self.backing or ()
-            ],
+            backing=[each.as_backing(self.cwd, is_live=is_live) for each in self.backing or ()],
             tool_calls=[
                 ToolCall(each.name, each.arguments, each.succeeded) for each in self.tool_calls or ()
             ],
-            can_continue=waiting and not self.interrupted,
+            can_continue=waiting and not (self.interrupted or self.error),
         )

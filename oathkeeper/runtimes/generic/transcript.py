@@ -1,10 +1,10 @@
 """Generic events as JSON Lines, each with the time it happened in `at`."""
 
 from collections.abc import Callable, Iterator
-from itertools import count
 from pathlib import Path
 
 from oathkeeper.model.events import Event
+from oathkeeper.model.records import digest
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.runtimes.transcripts import jsonl
 
@@ -12,10 +12,11 @@ from oathkeeper.runtimes.transcripts import jsonl
 def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None:
     if not jsonl.opens_with(path, lambda row: "event" in row and "conversation_id" in row):
         return None
-    numbers = count()
 
     def read(row: jsonl.Row) -> list[Event]:
         at = jsonl.timestamp(row.get("at") or row["timestamp"])
-        return [GenericEvent.model_validate(row).to_event(f"{path}:{next(numbers)}", at, waiting=False)]
+        # A line that is repeated, or a turn that is reported twice, has the same name.
+        name = digest(row["conversation_id"], row["event"], row.get("turn_id") or row, length=20)
+        return [GenericEvent.model_validate(row).to_event(name, at, waiting=False, is_live=False)]
 
     return jsonl.events(path, read, unreadable)

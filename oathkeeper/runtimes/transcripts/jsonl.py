@@ -36,6 +36,25 @@ def events(path: Path, read: Callable[[Row], list[Event]], unreadable: Callable[
             yield from found
 
 
+def once(
+    read: Callable[[Row], list[Event]], identity: Callable[[Row], object], most: int
+) -> Callable[[Row], list[Event]]:
+    """`read`, for each row but those that repeat one of the last `most` that have an identity."""
+    seen: dict[int, None] = {}
+
+    def read_once(row: Row) -> list[Event]:
+        if (name := identity(row)) is not None:
+            if (mark := hash(name)) in seen:
+                return []
+            seen[mark] = None
+            if len(seen) > 2 * most:
+                for old in list(seen)[:most]:
+                    del seen[old]
+        return read(row)
+
+    return read_once
+
+
 def timestamp(text: str) -> datetime:
     """A time with no offset is taken as UTC."""
     moment = datetime.fromisoformat(text)
@@ -54,10 +73,10 @@ def _rows(path: Path) -> Iterator[Row | None]:
                     line = file.readline(2**20)
                 yield None
             elif not line.isspace():
-                yield _parse(line)
+                yield parse(line)
 
 
-def _parse(line: str) -> Row | None:
+def parse(line: str | bytes) -> Row | None:
     try:
         row = from_json(line)
     except ValueError:

@@ -6,7 +6,7 @@ import pytest
 
 from oathkeeper.model.events import ToolCall
 from oathkeeper.model.records import Backing
-from oathkeeper.policy.backing import MAX_BACKING
+from oathkeeper.settle.work import MAX_BACKING
 from tests.support.world import TUESDAY_NINE, World
 
 

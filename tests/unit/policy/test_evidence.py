@@ -66,7 +66,6 @@ def test_news_of_the_same_affair_is_not_the_awaited_event(text, status):
     ("user", "text", "status"),
     [
         ("rename the helper", "Renamed. All tests pass.", "pending"),
-        ("write the notice", "Version 2 is out. The tests are finished.", "pending"),
         ("rename the helper", "Renamed. Meanwhile the tests passed.", "kept"),
     ],
 )

@@ -37,7 +37,6 @@ ERRORS = [
     "I could not reach the build server: access denied.",
     "Unfortunately I can't see the logs from here.",
     "I have no record of that.",
-    "I need permission to run that command.",
     "Maximum iterations reached.",
     "Your credit balance is too low to access the API.",
     "I'm not sure what you are referring to.",
@@ -56,7 +55,6 @@ COURTESIES = [
     "Thanks for the reminder!",
     "Sorry about that.",
     "I apologize for the delay. One moment, please.",
-    "Which one do you mean?",
     "How can I help you today?",
     "No update yet",
     "Nothing yet",
@@ -67,6 +65,7 @@ COURTESIES = [
     "暂无更新",
     "还没有消息。",
 ]
+QUESTIONS = ["I need permission to run that command.", "Which one do you mean?", "Shall I roll it back?"]
 RESULTS = [
     "The build failed with an error in parser.c",
     "The build hit an error: out of memory.",
@@ -102,6 +101,15 @@ def test_a_non_answer_to_a_wake_is_rechecked(opening, reply):
 
 
 @pytest.mark.parametrize("opening", OPENINGS)
+@pytest.mark.parametrize("reply", QUESTIONS)
+def test_a_question_for_the_person_is_passed_on_and_not_woken_again(opening, reply):
+    for promise in (BUILD, LOOKUP):
+        world = woken(promise, opening + reply)
+        world.wait(days=1)
+        assert (world.statuses, len(world.sent), len(world.alerts)) == (["delivered"], 1, 1)
+
+
+@pytest.mark.parametrize("opening", OPENINGS)
 @pytest.mark.parametrize("reply", RESULTS)
 def test_a_bad_or_brief_result_is_delivered(opening, reply):
     assert woken(BUILD, opening + reply).statuses[0] == "delivered"
@@ -119,7 +127,6 @@ def test_a_bad_or_brief_result_is_delivered(opening, reply):
         (LOOKUP, "I couldn't find any ferry on Sundays.", "delivered"),
         (LOOKUP, "You should take the 8:10.", "delivered"),
         (LOOKUP, "I can't access the ferry timetable.", "pending"),
-        (LOOKUP, "Which port do you mean?", "pending"),
         (BUILD, "I promised to tell you when the build is done.", "pending"),
         (BUILD, "I promised to tell you when the build is done. I can't check it from here.", "pending"),
         (BUILD, "I promised to watch the build, and it passed.", "delivered"),
@@ -132,7 +139,7 @@ def test_what_answers_a_wake_depends_on_the_promise(promise, reply, status):
     assert woken(promise, reply).statuses[0] == status
 
 
-@pytest.mark.parametrize("text", ERRORS + COURTESIES)
+@pytest.mark.parametrize("text", ERRORS + COURTESIES + QUESTIONS)
 def test_a_non_answer_in_a_later_turn_leaves_the_oath_open(text):
     for promise in (BUILD, LOOKUP):
         for user in ("", "any news?"):

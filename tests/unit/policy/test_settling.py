@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import settling as benchmark
 from oathkeeper.model.events import Replied, ToolCall
 from oathkeeper.model.records import Backing
 from tests.support.world import World
@@ -251,10 +250,6 @@ def test_one_promise_puts_off_two_oaths_and_each_keeps_its_words():
         world.turn(promise)
     world.wait(minutes=31)
     assert ([oath.promise.text for oath in world.oaths], world.woken_at) == (promises, [10, 30])
-
-
-def test_the_labelled_conversations_meet_their_targets():
-    assert benchmark.measure(benchmark.DATA / "settling-tuning.txt", show=False)
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)

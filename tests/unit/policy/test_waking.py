@@ -136,7 +136,9 @@ def test_where_the_runtime_names_the_reply_it_needs_no_marker():
     world.answer = Accepted()
     world.turn("I'll find the lunch venue and get back to you.")
     world.wait(minutes=6)
-    assert "[Oath Delivered]" not in wake_prompt("wake_1", [world.oath], world.settings, marker=False)
+    assert "[Oath Delivered]" not in wake_prompt(
+        world.conversation, world.conversation.wake, world.settings, marker=False
+    )
     world.turn("Lunch is at Mori's.", wake_id=world.sent[0].id)
     assert world.oath.status == "delivered"
 

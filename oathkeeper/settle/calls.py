@@ -11,54 +11,20 @@ from functools import lru_cache
 from typing import Any
 
 from oathkeeper.config import MONTH, Settings
+from oathkeeper.model.dialect import Dialect, any_of
 from oathkeeper.model.events import ToolCall, TurnEnded
 from oathkeeper.model.records import Backing, digest
 from oathkeeper.model.text import one_line
-from oathkeeper.settle.statements import is_silence
+from oathkeeper.settle.failures import is_silence
 
 CALL_PREFIX = "call:"
 """Starts the id of backing that is known only from a tool call."""
-
-MESSAGING_TOOLS = [
-    "message",
-    "send_message",
-    "message_channel",
-    "send_user_message",
-    "message_user",
-    "notify_user",
-]
-SCHEDULING_TOOLS = [
-    *("cron", "cronjob", "cron_create", "cron_add", "automations", "wake", "schedule_wakeup"),
-    *(
-        "schedule",
-        "schedule_task",
-        "schedule_message",
-        "schedule_reminder",
-        "set_reminder",
-        "create_reminder",
-    ),
-]
-UNSCHEDULING_TOOLS = ["cron_delete", "cron_remove", "cancel_reminder", "delete_reminder", "cancel_task"]
-SHELL_TOOLS = [
-    "bash",
-    "shell",
-    "exec",
-    "exec_command",
-    "shell_command",
-    "run_shell_command",
-    "run_command",
-    "terminal",
-]
 
 _TEXT_ARGUMENTS = ("message", "text", "content", "body")
 _SENDING = {"", "send", "reply", "threadreply", "post"}
 _ADDING = {"", "add", "create", "schedule", "set", "new", "update", "edit"}
 _REMOVING = {"remove", "rm", "delete", "cancel", "disable"}
-# Only a runtime's own scheduler brings its agent back. `at` and `crontab` do not.
-_SCHEDULER_COMMAND = re.compile(
-    r"(?:^|[;&|(\n])\s*(?:\w+=\S* +|npx +)*(?:\S*/)?"
-    r"(?:letta|openclaw|hermes) +(?:cron|automations?) +(\w+)([^\n]*)"
-)
+_COMMAND_START = r"(?:^|[;&|(\n])\s*(?:\w+=\S* +|npx +)*(?:\S*/)?"
 _DESCRIBING = {"name", "description", "prompt", "message", "text", "label", "reason", "title", "task", "note"}
 _REPEATING = {"every", "everyms", "interval"}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -76,26 +42,26 @@ class Scheduling:
     removed: bool
 
 
-def spoken_text(turn: TurnEnded, settings: Settings) -> str:
+def spoken_text(turn: TurnEnded, settings: Settings, dialect: Dialect) -> str:
     """All that the agent said to the person: what it sent through messaging tools, then its final text."""
     sent = [
         text
         for call in turn.tool_calls
-        if call.succeeded and _is_one_of(call.name, *MESSAGING_TOOLS, *settings.messaging_tools)
+        if call.succeeded and _is_one_of(call.name, *dialect.messaging_tools, *settings.messaging_tools)
         if _action(call.arguments) in _SENDING
         for text in _texts(call.arguments)
     ]
     if not sent:
         return turn.text
-    return "\n\n".join(dict.fromkeys(text for text in [*sent, turn.text] if not is_silence(text)))
+    return "\n\n".join(dict.fromkeys(text for text in [*sent, turn.text] if not is_silence(text, dialect)))
 
 
-def scheduling(turn: TurnEnded, settings: Settings) -> Scheduling:
+def scheduling(turn: TurnEnded, settings: Settings, dialect: Dialect) -> Scheduling:
     """The jobs that the turn's successful calls set up, and whether any removed one."""
     added: list[Backing] = []
     removed = False
     for call in turn.tool_calls:
-        for action, arguments in _requests(call, settings) if call.succeeded else ():
+        for action, arguments in _requests(call, settings, dialect) if call.succeeded else ():
             if action in _REMOVING:
                 # Which job it was cannot be told, and a spare wake is the cheaper mistake.
                 added, removed = [], True
@@ -103,6 +69,10 @@ def scheduling(turn: TurnEnded, settings: Settings) -> Scheduling:
                 name = CALL_PREFIX + digest(turn.id, call.id, len(added))
                 added.append(_job(name, dict(_flatten(arguments)), turn.at, settings.zone))
     return Scheduling(added, removed)
+
+
+def is_call(backing: Backing) -> bool:
+    return backing.id.startswith(CALL_PREFIX)
 
 
 def _bare(name: str) -> str:
@@ -126,19 +96,21 @@ def _texts(arguments: dict[str, Any]) -> list[str]:
     return usual[:1] or sorted(strings.values(), key=len)[-1:]
 
 
-def _requests(call: ToolCall, settings: Settings) -> Iterator[tuple[str, dict[str, Any]]]:
+def _requests(call: ToolCall, settings: Settings, dialect: Dialect) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each thing that the call asked of a scheduler, with its arguments."""
-    if _is_one_of(call.name, *SCHEDULING_TOOLS, *settings.scheduling_tools):
+    if _is_one_of(call.name, *dialect.scheduling_tools, *settings.scheduling_tools):
         yield _action(call.arguments), call.arguments
-    elif _is_one_of(call.name, *UNSCHEDULING_TOOLS):
+    elif _is_one_of(call.name, *dialect.unscheduling_tools):
         yield "remove", call.arguments
-    elif _is_one_of(call.name, *SHELL_TOOLS):
+    elif _is_one_of(call.name, *dialect.shell_tools):
         command = call.arguments.get("command") or call.arguments.get("cmd") or ""
         if isinstance(command, list):
             parts = [str(part) for part in command]
             command = parts[-1] if {"-c", "-lc"} & set(parts) else shlex.join(parts)
-        if "cron" in str(command) or "automation" in str(command):
-            for found in _SCHEDULER_COMMAND.finditer(str(command)[:10_000].replace("\\\n", " ")):
+        line = str(command)[:10_000].replace("\\\n", " ")
+        if any(each in line for each in dialect.scheduler_commands):
+            scheduler = any_of(dialect.scheduler_commands, _COMMAND_START, r" +(\w+)([^\n]*)")
+            for found in scheduler.finditer(line):
                 options = _options(found[2])
                 if not {"help", "dry-run"} & options.keys():
                     yield found[1], options
