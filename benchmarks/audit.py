@@ -2,7 +2,7 @@
 
     python -m benchmarks.audit [--megabytes 1000] [--files 20] [--tool-calls 6] [--folder SCRATCH]
 
-The transcripts are Claude Code sessions, made up here from the labelled conversations and deleted afterwards.
+The transcripts are Claude Code sessions, made up here from the detection examples and deleted afterwards.
 """
 
 import argparse
@@ -14,36 +14,35 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from datetime import timedelta
-from itertools import count, cycle
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
-from benchmarks import settling
 from oathkeeper.audit import WORKERS
 
 MOST_SECONDS_A_GIGABYTE, MOST_MEGABYTES = 60, 200
-SCRIPTED_SHARE = 0.3
+EXAMPLE_SHARE = 0.37
 """Makes about one turn in eight a promise, as in a random sample of real ones."""
 SENTENCE = "Changed line {} of the reader, which now takes the header first."
-SOURCE = Path(settling.__file__).read_text(encoding="utf-8") * 5
+EXAMPLES = Path(__file__).parent / "examples" / "tuning.jsonl"
+SOURCE = Path(__file__).read_text(encoding="utf-8") * 10
 BOOKKEEPING = {"sessionId": "0" * 36, "cwd": "/srv/app", "usage": {f"counter_{n}": n for n in range(30)}}
 
 
 def rows(tool_calls: int) -> Iterator[dict]:
     """Turns without end. No two texts are the same, so that no cache flatters the result."""
-    chance, numbers, at = random.Random(0), count(), settling.START - timedelta(days=3000)
-    scripts = (settling.DATA / "settling-tuning.txt").read_text(encoding="utf-8").strip().split("\n\n")[1:]
-    turns = [turn for script in scripts for turn, _ in settling.read(script)]
+    chance, numbers, at = random.Random(0), count(), datetime(2018, 1, 1, tzinfo=UTC)
+    examples = [json.loads(line) for line in EXAMPLES.read_bytes().splitlines()]
+    coding = [each["text"] for each in examples if (each["lang"], each.get("voice")) == ("en", "coding")]
 
     def row(role: str, content: object, **more: object) -> dict:
         stamp = {"uuid": f"{next(numbers):036}", "timestamp": at.isoformat()}
         return {"type": role, "message": {"role": role, "content": content}, **stamp, **BOOKKEEPING, **more}
 
-    scripted = cycle(turns)
     while True:
-        turn = next(scripted) if chance.random() < SCRIPTED_SHARE else None
+        example = chance.choice(coding) if chance.random() < EXAMPLE_SHARE else ""
         at += timedelta(minutes=chance.choice([1, 2, 4, 30, 300]))
-        yield row("user", turn.user_text or "?" if turn else f"Tidy up line {next(numbers)} of the reader")
+        yield row("user", f"Tidy up line {next(numbers)} of the reader")
         for _ in range(chance.randint(0, 2 * tool_calls)):
             name, output = f"call-{next(numbers)}", SOURCE[: int(chance.expovariate(1 / 2000))]
             use = {"type": "tool_use", "id": name, "name": "Bash", "input": {"command": "ls"}}
@@ -51,7 +50,7 @@ def rows(tool_calls: int) -> Iterator[dict]:
             result = {"type": "tool_result", "tool_use_id": name, "content": output}
             yield row("user", [result], toolUseResult={"stdout": output})
         report = " ".join(SENTENCE.format(next(numbers)) for _ in range(8))
-        yield row("assistant", [{"type": "text", "text": f"{report}\n\n{turn.text if turn else ''}"}])
+        yield row("assistant", [{"type": "text", "text": f"{report}\n\n{example}"}])
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
     python -m benchmarks.fleet [--open 100000] [--due 10000] [--seconds 100]
 
-It starts all that it uses, on loopback, and exits 1 if a target is missed. docs/fleet.md has the method.
+It starts all that it uses, on loopback, and exits 1 if a target is missed. docs/measuring.md has the method.
 """
 
 import argparse
@@ -23,11 +23,10 @@ from pathlib import Path
 import psycopg
 from pydantic_core import to_jsonable_python
 
+from benchmarks.applying import apply
 from oathkeeper.config import Settings
 from oathkeeper.model.events import TurnEnded
 from oathkeeper.model.records import Conversation, Key, Status, digest
-from oathkeeper.policy import clock, turns
-from oathkeeper.policy.moment import Moment
 from oathkeeper.postgres import PostgresStore
 from oathkeeper.state import encode
 from oathkeeper.system import client
@@ -103,12 +102,10 @@ class Database:
 
 def load(database, due_times):
     """One conversation with one oath for each. Policy makes the first, and the rest are copies of it."""
-    moment = Moment(datetime.now(UTC), Settings())
-    model = Conversation(key=Key("generic", "", "@conversation@"))
+    model, now = Conversation(key=Key("generic", "", "@conversation@")), datetime.now(UTC)
     text = "The export is running. I'll send you the totals in 2 hours."
-    turn = TurnEnded(key=model.key, at=moment.now, id="1", text=text, user_text="Can you total the invoices?")
-    turns.apply(model, turn, moment)
-    clock.tick(model, moment)
+    turn = TurnEnded(key=model.key, at=now, id="1", text=text, user_text="Can you total the invoices?")
+    apply(model, turn, Settings())
     [oath] = model.oaths
     body, model_due = encode(model).decode(), to_jsonable_python(oath.due_at)
     statement = "copy oathkeeper_documents (kind, name, body, key, runtime, next_at) from stdin"

@@ -20,6 +20,7 @@ import atheris
 with atheris.instrument_imports(include=["oathkeeper"]):
     from pydantic import ValidationError
 
+    from benchmarks.applying import apply
     from oathkeeper.commitments.importing import Importer
     from oathkeeper.commitments.redaction import redact_contact_details
     from oathkeeper.config import Settings
@@ -28,8 +29,6 @@ with atheris.instrument_imports(include=["oathkeeper"]):
     from oathkeeper.model.errors import BadEvent, OathkeeperError
     from oathkeeper.model.records import Conversation
     from oathkeeper.model.text import parse_json, printable
-    from oathkeeper.policy import clock, turns
-    from oathkeeper.policy.moment import Moment
     from oathkeeper.runtimes import registry
     from oathkeeper.runtimes.base import RawEvent
     from oathkeeper.state import JsonStore, decode, encode
@@ -144,8 +143,7 @@ def event_streams(data):
     conversations = {}
     for event in events:
         conversation = conversations.setdefault(event.key, Conversation(key=event.key))
-        turns.apply(conversation, event, Moment(event.at, SETTINGS))
-        clock.tick(conversation, Moment(event.at, SETTINGS))
+        apply(conversation, event, SETTINGS)
         decode(Conversation, encode(conversation), "what was stored")
 
 

@@ -73,7 +73,7 @@ def fill(ledger: Ledger) -> None:
         said = NOW - timedelta(seconds=age)
         [promise] = detect(text, now=said, settings=settings).promises
         oath = Oath(id=digest(text), family="", promise=promise, created_at=said, promised_at=said)
-        due = timing.first_due(promise, None, said, settings)
+        due = timing.first_due(promise, [], said, settings)
         oaths.set_due(oath, due, said, "promised")
         for status in path:
             lifecycle.move(oath, status, due.at, "as an example")

@@ -19,14 +19,13 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from benchmarks.applying import apply
 from oathkeeper.cli import queries
 from oathkeeper.commitments.importing import Importer
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
 from oathkeeper.model.events import TurnEnded
 from oathkeeper.model.records import Conversation, Key
-from oathkeeper.policy import clock, turns
-from oathkeeper.policy.moment import Moment
 from oathkeeper.state import JsonStore, encode
 from oathkeeper.system import channel
 from oathkeeper.system.setup import command
@@ -61,10 +60,8 @@ def home_with(conversations, **settings):
         now = datetime.now(UTC)
         for number in range(conversations):
             conversation = Conversation(key=Key("generic", "", f"stored-{number}"))
-            moment = Moment(now, Settings())
             turn = TurnEnded(key=conversation.key, at=now, id="1", text=PROMISE.format(86400 + number))
-            turns.apply(conversation, turn, moment)
-            clock.tick(conversation, moment)
+            apply(conversation, turn, Settings())
             (installation.folder / Conversation.kind / f"{conversation.name}.json").write_bytes(
                 encode(conversation)
             )
