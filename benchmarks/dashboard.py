@@ -16,7 +16,7 @@ from pathlib import Path
 
 from oathkeeper.dashboard.app import Dashboard
 from oathkeeper.ledger.ledger import Ledger
-from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Step, Trigger, digest
+from oathkeeper.model.records import Conversation, FoundPromise, Key, Oath, Status, Step, Trigger, digest
 from oathkeeper.state import encode
 from oathkeeper.system import client
 from oathkeeper.system.home import Home
@@ -44,7 +44,7 @@ def filled(folder: Path, count: int) -> Home:
         oath = Oath(
             id=digest(number),
             family=digest(number),
-            promise=Promise(text=text, trigger=Trigger.EVENT, score=4.5),
+            promise=FoundPromise(text=text, trigger=Trigger.EVENT, score=4.5),
             status=status,
             created_at=now,
             promised_at=now,

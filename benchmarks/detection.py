@@ -19,7 +19,7 @@ from typing import Any
 from benchmarks import due_times
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
-from oathkeeper.model.records import Promise
+from oathkeeper.model.records import FoundPromise
 
 Row = dict[str, Any]
 
@@ -50,7 +50,7 @@ def read(paths: list[Path]) -> list[Row]:
     return [json.loads(line) for line in lines if line.strip()]
 
 
-def promises(row: Row) -> list[Promise]:
+def promises(row: Row) -> list[FoundPromise]:
     asked, working = row.get("user") or "", row.get("working", False)
     return detect(row["text"], now=NOW, settings=SETTINGS, user_text=asked, working=working).promises
 

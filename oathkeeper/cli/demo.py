@@ -55,7 +55,7 @@ def _converse(home: Path, show: Show, seconds: int) -> None:
 def _stand_in_agent(home: Path, show: Show) -> HTTPServer:
     """A script, not a model: when woken, it reads the build's log and reports it."""
 
-    class Wake(BaseHTTPRequestHandler):
+    class Webhook(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             wake = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             show("oathkeeper, to the agent", wake["prompt"])
@@ -69,7 +69,7 @@ def _stand_in_agent(home: Path, show: Show) -> HTTPServer:
         def log_message(self, *_: object) -> None:
             pass
 
-    return HTTPServer(("127.0.0.1", 0), Wake)
+    return HTTPServer(("127.0.0.1", 0), Webhook)
 
 
 def _wait_for(home: Path, status: str, seconds: float) -> None:

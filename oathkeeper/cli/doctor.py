@@ -12,7 +12,7 @@ from oathkeeper.keeper.judge import find_classifier, require_classifier
 from oathkeeper.lang.language import languages
 from oathkeeper.ledger import tools
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.records import Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Trigger
 from oathkeeper.model.text import span
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.base import Runtime
@@ -20,7 +20,7 @@ from oathkeeper.system import client
 from oathkeeper.system.home import Home
 from oathkeeper.system.setup import Check
 
-SAMPLE = Promise(text="I'll tell you when the build is done.", trigger=Trigger.EVENT, score=3)
+SAMPLE = FoundPromise(text="I'll tell you when the build is done.", trigger=Trigger.EVENT, score=3)
 
 
 def examine(home: Home) -> Iterator[Check]:

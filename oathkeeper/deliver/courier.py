@@ -12,7 +12,7 @@ from oathkeeper.deliver.prompt import wake_prompt
 from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.errors import StoreUnavailable
 from oathkeeper.model.events import Accepted, Outcome, Unconfirmed
-from oathkeeper.model.records import Conversation, Key, Phase, Route, Wake
+from oathkeeper.model.records import Conversation, Key, Phase, Route, StoredWake
 from oathkeeper.policy import clock, outcomes, wakes
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.reading import Reading
@@ -94,7 +94,7 @@ class Courier:
         delivery = self._delivery(conversation, wake, moment.settings, closed=presence == Presence.CLOSED)
         self._record(wake, self._guarded(self._waker.wake, delivery))
 
-    def _look_for_receipt(self, seen: Conversation, wake: Wake, settings: Settings) -> None:
+    def _look_for_receipt(self, seen: Conversation, wake: StoredWake, settings: Settings) -> None:
         outcome = self._guarded(self._waker.receipt, self._delivery(seen, wake, settings, closed=False))
         with self._desk.edit_for(self._key, outcome) as (conversation, moment, reading):
             clock.tick(conversation, moment)
@@ -102,7 +102,7 @@ class Courier:
             if outcome is not None or (now and (now.phase, now.tries) == (wake.phase, wake.tries)):
                 outcomes.apply(conversation, wake.id, outcome, moment, reading)
 
-    def _record(self, wake: Wake, outcome: Outcome | None) -> None:
+    def _record(self, wake: StoredWake, outcome: Outcome | None) -> None:
         """A reply that we lose would cost a second wake, so this waits a while for a store that is away."""
         log.info("%s in %s: %s", wake.id, self._key, type(outcome).__name__)
         deadline = time.monotonic() + STORE_PATIENCE_SECONDS
@@ -132,7 +132,9 @@ class Courier:
             log.exception("the %s adapter failed", self._key.runtime)
             return Unconfirmed(f"the {self._key.runtime} adapter failed ({error!r})")
 
-    def _delivery(self, conversation: Conversation, wake: Wake, settings: Settings, closed: bool) -> Delivery:
+    def _delivery(
+        self, conversation: Conversation, wake: StoredWake, settings: Settings, closed: bool
+    ) -> Delivery:
         next_record = 0.0
 
         def heard() -> None:
@@ -146,6 +148,6 @@ class Courier:
         prompt = self._prompt(conversation, wake, settings)
         return Delivery(conversation, wake, prompt, closed, settings.retry.timeout_seconds, heard)
 
-    def _prompt(self, conversation: Conversation, wake: Wake, settings: Settings) -> str:
+    def _prompt(self, conversation: Conversation, wake: StoredWake, settings: Settings) -> str:
         marker = self._waker.wants_marker(wake.route)
         return wake_prompt(conversation, wake, settings, marker=marker)

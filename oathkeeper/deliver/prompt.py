@@ -4,7 +4,7 @@ import json
 from datetime import datetime, tzinfo
 
 from oathkeeper.config import Settings
-from oathkeeper.model.records import PROMPT_MARKER, Cause, Conversation, Marker, Oath, Wake
+from oathkeeper.model.records import PROMPT_MARKER, Cause, Conversation, Marker, Oath, StoredWake
 from oathkeeper.model.text import one_line
 from oathkeeper.policy import timing
 
@@ -27,7 +27,9 @@ _MARKERS = (
 )
 
 
-def wake_prompt(conversation: Conversation, wake: Wake, settings: Settings, *, marker: bool = True) -> str:
+def wake_prompt(
+    conversation: Conversation, wake: StoredWake, settings: Settings, *, marker: bool = True
+) -> str:
     """The same on every try. It holds no words but ours and the agent's own promises."""
     oaths, zone = conversation.woken_oaths, timing.local(settings, conversation.timezone).zone
     is_last = any(oath.spent + 1 >= settings.recheck.max_wakes for oath in oaths)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from oathkeeper.model.events import Outcome, Undeliverable
-from oathkeeper.model.records import Conversation, Route, Wake
+from oathkeeper.model.records import Conversation, Route, StoredWake
 
 
 class Presence(Enum):
@@ -23,7 +23,7 @@ class Delivery:
     """One try at one wake."""
 
     conversation: Conversation
-    wake: Wake
+    wake: StoredWake
     """Its `id` is the same on every try; its `route` is the one to follow."""
     prompt: str
     closed: bool

@@ -13,7 +13,7 @@ from oathkeeper.detect.promises import clause_text, group, promise, tidy
 from oathkeeper.detect.prose import spans
 from oathkeeper.detect.rules import rules_of
 from oathkeeper.lang.language import languages_of
-from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Promise
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, FoundPromise
 
 __all__ = ["Detection", "detect"]
 
@@ -31,9 +31,9 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Detection:
-    promises: list[Promise]
+    promises: list[FoundPromise]
     """In the order said. Each score is above the threshold, unless it is for a language model to judge."""
-    rejected: list[Promise]
+    rejected: list[FoundPromise]
     """The few clauses that had a real promise signal and did not pass."""
     score: float
     """The message's best."""
@@ -117,7 +117,7 @@ def _ending(message: Message, filtered: bool, room: int) -> list[Candidate]:
     return []
 
 
-def _promises(passed: list[Candidate]) -> list[Promise]:
+def _promises(passed: list[Candidate]) -> list[FoundPromise]:
     groups = group(_best(passed, _MOST_CLAUSES))
     kept = sorted(groups, key=lambda each: -max(candidate.score for candidate in each))[:_MOST_PROMISES]
     made = [(each, promise(each)) for each in groups if any(each is other for other in kept)]

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from oathkeeper.config import MONTH
 from oathkeeper.detect.dedup import conflicts
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.records import Promise
+from oathkeeper.model.records import FoundPromise
 from oathkeeper.model.text import one_line, printable
 
 TIMEOUT_SECONDS = 20
@@ -83,7 +83,7 @@ _KEPT = (
 )
 
 
-def confirm(classifier: Classifier, promise: Promise, context: str) -> Verdict:
+def confirm(classifier: Classifier, promise: FoundPromise, context: str) -> Verdict:
     """The model's verdict on a candidate. Its `text` is cut from the candidate's own words, or is None."""
     candidate = one_line(promise.text, PROMISE_LIMIT)
     message = _around(candidate, " ".join(printable(context).split()))

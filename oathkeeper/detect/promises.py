@@ -9,7 +9,7 @@ from oathkeeper.detect.ngram import Candidate
 from oathkeeper.detect.prose import BLOCK, ITEM, prose, sentences
 from oathkeeper.lang.due import find_due, find_duration
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Promise, Signal, Trigger
+from oathkeeper.model.records import FoundPromise, Signal, Trigger
 from oathkeeper.model.text import one_line
 
 _LONGEST_TEXT = 400
@@ -69,7 +69,7 @@ def _lead(candidates: list[Candidate]) -> Candidate:
     return max(candidates, key=lambda candidate: (bool(candidate.clause.due_at), candidate.score))
 
 
-def promise(candidates: list[Candidate]) -> Promise:
+def promise(candidates: list[Candidate]) -> FoundPromise:
     lead = _lead(candidates)
     due_at = lead.clause.due_at or next(filter(None, map(_time_left_out, candidates)), None)
     condition = next(filter(None, map(_condition, [lead, *candidates])), None)
@@ -82,7 +82,7 @@ def promise(candidates: list[Candidate]) -> Promise:
     else:
         trigger = Trigger.OPEN
     best = max(candidates, key=lambda candidate: candidate.score)
-    return Promise(
+    return FoundPromise(
         text=_text(lead.clause, [candidate.clause for candidate in candidates]),
         trigger=trigger,
         score=best.score,

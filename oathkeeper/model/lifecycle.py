@@ -14,7 +14,7 @@ A wake has phases of its own, in the second table. Once accepted, it can never b
 
 from datetime import datetime
 
-from oathkeeper.model.records import Cause, Oath, Phase, Status, Step, Wake
+from oathkeeper.model.records import Cause, Oath, Phase, Status, Step, StoredWake
 from oathkeeper.model.text import one_line
 
 _ENDINGS = {Status.KEPT, Status.CANCELLED, Status.EXPIRED}
@@ -73,7 +73,7 @@ def note(oath: Oath, at: datetime, reason: str, cause: Cause = Cause.OTHER) -> N
         move(oath, oath.status, at, reason, cause)
 
 
-def enter(wake: Wake, phase: Phase) -> None:
+def enter(wake: StoredWake, phase: Phase) -> None:
     if phase != wake.phase and phase not in PHASES[wake.phase]:
         raise IllegalTransition(f"{wake.id} cannot go from {wake.phase} to {phase}")
     wake.phase = phase

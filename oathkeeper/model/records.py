@@ -124,7 +124,7 @@ class Signal(Record):
     weight: float
 
 
-class Promise(Record):
+class FoundPromise(Record):
     """What detection finds in a text."""
 
     text: str
@@ -214,7 +214,7 @@ _FIRST_RELEASE_CAUSES = {
 
 class Oath(Record):
     id: str
-    promise: Promise
+    promise: FoundPromise
     """The latest wording: restating an oath replaces it, and "not yet" in reply to a wake does not."""
     status: Status = Status.PENDING
     created_at: AwareDatetime
@@ -283,7 +283,7 @@ class Phase(StrEnum):
     """Never sent again. Counts as unanswered at `next_at`."""
 
 
-class Wake(Record):
+class StoredWake(Record):
     """The one delivery prompt that a conversation may have under way."""
 
     id: str
@@ -334,7 +334,7 @@ class Conversation(Document):
     """When policy next needs to look at it. Timers are rebuilt from this."""
     oaths: list[Oath] = []
     backing: list[Backing] = []
-    wake: Wake | None = None
+    wake: StoredWake | None = None
     woken_at: list[AwareDatetime] = []
     """When the wakes of the last hour were accepted."""
     seen: list[str] = []

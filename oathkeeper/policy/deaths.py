@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.events import Failure, TurnEnded
-from oathkeeper.model.records import Cause, Conversation, Limit, Oath, Promise, Status, Trigger
+from oathkeeper.model.records import Cause, Conversation, FoundPromise, Limit, Oath, Status, Trigger
 from oathkeeper.policy import oaths, timing, wakes
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.reading import Reading
@@ -14,7 +14,7 @@ from oathkeeper.settle.settlement import quote
 RESUMING = timedelta(minutes=3)
 """How long after a reset a runtime gets to take the turn up by itself. Up to 91 s has been seen."""
 LONGEST_TRY_GAP = timedelta(hours=3)
-RESUME = Promise(text="Take up the turn that a usage limit cut short.", trigger=Trigger.OPEN, score=0)
+RESUME = FoundPromise(text="Take up the turn that a usage limit cut short.", trigger=Trigger.OPEN, score=0)
 
 
 def turn_died(conversation: Conversation, reading: Reading, failure: Failure, moment: Moment) -> None:

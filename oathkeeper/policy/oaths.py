@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.model.records import Backing, Cause, Conversation, Entry, Oath, Promise, Status, digest
+from oathkeeper.model.records import Backing, Cause, Conversation, Entry, FoundPromise, Oath, Status, digest
 from oathkeeper.model.text import clip, one_line, span
 from oathkeeper.policy import timing
 from oathkeeper.policy.moment import Moment
@@ -23,7 +23,7 @@ LONGEST_JUDGING = timedelta(seconds=60)
 def make(
     conversation: Conversation,
     turn: TurnEnded,
-    promise: Promise,
+    promise: FoundPromise,
     work: list[Backing],
     parent: Oath | None,
     moment: Moment,
@@ -45,7 +45,7 @@ def make(
         announce(oath, moment)
 
 
-def add(conversation: Conversation, turn: TurnEnded, promise: Promise, due: Due, origin: str) -> Oath:
+def add(conversation: Conversation, turn: TurnEnded, promise: FoundPromise, due: Due, origin: str) -> Oath:
     oath = _draft(conversation, turn, promise)
     set_due(oath, due, turn.at, origin)
     conversation.oaths.append(oath)
@@ -56,7 +56,7 @@ def back(oath: Oath, work: list[Backing]) -> None:
     oath.backing, oath.work = work[0].model_copy() if work else None, [each.id for each in work]
 
 
-def reject(conversation: Conversation, turn: TurnEnded, candidate: Promise, moment: Moment) -> None:
+def reject(conversation: Conversation, turn: TurnEnded, candidate: FoundPromise, moment: Moment) -> None:
     oath = _draft(conversation, turn, candidate)
     oath.context, oath.request, oath.route = "", "", {}
     reject_by_score(oath, turn.at, moment)
@@ -74,7 +74,7 @@ def announce(oath: Oath, moment: Moment) -> None:
         moment.notices.append(f"Oath Keeper will follow up in {wait}: “{one_line(oath.promise.text, 80)}”")
 
 
-def reword(oath: Oath, promise: Promise, turn: TurnEnded) -> None:
+def reword(oath: Oath, promise: FoundPromise, turn: TurnEnded) -> None:
     """The first wording stays at the head of the context: a later one may be only "waiting on the rest"."""
     first, mark, _ = oath.context.partition(LATER)
     first = first if mark else clip(Subject.of(oath).wording, FIRST_WORDING_CHARACTERS)
@@ -114,7 +114,7 @@ def expire(oath: Oath, moment: Moment, reason: str) -> None:
     moment.alert(oath, "A promise was not kept")
 
 
-def _draft(conversation: Conversation, turn: TurnEnded, promise: Promise) -> Oath:
+def _draft(conversation: Conversation, turn: TurnEnded, promise: FoundPromise) -> Oath:
     name = digest(conversation.key, turn.id, turn.at, promise.text, len(conversation.oaths))
     return Oath(
         id=name,
@@ -130,7 +130,7 @@ def _draft(conversation: Conversation, turn: TurnEnded, promise: Promise) -> Oat
     )
 
 
-def _context(message: str, promise: Promise) -> str:
+def _context(message: str, promise: FoundPromise) -> str:
     found = message.rfind(promise.text[:40])
     end = len(message) if found < 0 else found + len(promise.text)
     start = max(end - CONTEXT_CHARACTERS, 0)

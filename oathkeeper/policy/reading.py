@@ -12,11 +12,11 @@ from oathkeeper.model.records import (
     Backing,
     Cause,
     Conversation,
+    FoundPromise,
     Oath,
     Phase,
-    Promise,
     Status,
-    Wake,
+    StoredWake,
 )
 from oathkeeper.policy import timing, wakes
 from oathkeeper.settle import calls, failures, later, replies, work
@@ -43,9 +43,9 @@ class Reading:
     """By the id of each other open oath."""
     work: dict[str, list[Backing]] = field(default_factory=dict)
     """What backs each of all those now."""
-    promises: list[tuple[Promise, list[Backing]]] = field(default_factory=list)
+    promises: list[tuple[FoundPromise, list[Backing]]] = field(default_factory=list)
     """The new ones."""
-    rejected: list[Promise] = field(default_factory=list)
+    rejected: list[FoundPromise] = field(default_factory=list)
 
 
 def read(conversation: Conversation, event: Event, settings: Settings, dialect: Dialect) -> Reading | None:
@@ -157,7 +157,7 @@ def _is_working(turn: TurnEnded) -> bool:
     )
 
 
-def _answers(turn: TurnEnded, wake: Wake) -> bool:
+def _answers(turn: TurnEnded, wake: StoredWake) -> bool:
     if named := wakes.wake_named(turn):
         return named == wake.id
     is_out = wake.phase != Phase.WAITING or wake.may_have_arrived
@@ -200,13 +200,13 @@ def _parent(candidates: list[Oath]) -> str | None:
     return parent.id if parent else None
 
 
-def _untaken(promises: list[Promise], settlements: dict[str, Settlement]) -> list[Promise]:
+def _untaken(promises: list[FoundPromise], settlements: dict[str, Settlement]) -> list[FoundPromise]:
     return [each for each in promises if all(each not in settled.takes for settled in settlements.values())]
 
 
-def _one_wait(backed: list[tuple[Promise, list[Backing]]]) -> list[tuple[Promise, list[Backing]]]:
+def _one_wait(backed: list[tuple[FoundPromise, list[Backing]]]) -> list[tuple[FoundPromise, list[Backing]]]:
     """Of promises in one message that hang on the same work, the plainest stands for all."""
-    kept: list[tuple[Promise, list[Backing]]] = []
+    kept: list[tuple[FoundPromise, list[Backing]]] = []
     for promise, its_work in sorted(backed, key=lambda each: (each[0].due_at is None, -each[0].score)):
         alike = (
             other
@@ -218,7 +218,7 @@ def _one_wait(backed: list[tuple[Promise, list[Backing]]]) -> list[tuple[Promise
     return [each for each in backed if each in kept]
 
 
-def _subject(promise: Promise, turn: TurnEnded) -> Subject:
+def _subject(promise: FoundPromise, turn: TurnEnded) -> Subject:
     return Subject.said(promise, turn.text[-1000:], "" if turn.automatic else turn.user_text[:500])
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from oathkeeper.config import Settings
-from oathkeeper.model.records import Backing, Cause, Oath, Promise, Trigger
+from oathkeeper.model.records import Backing, Cause, FoundPromise, Oath, Trigger
 from oathkeeper.model.text import one_line, span
 
 NUDGE_SECONDS = 30
@@ -30,7 +30,7 @@ def local(settings: Settings, timezone: str | None) -> Settings:
     return settings.model_copy(update={"timezone": timezone}) if timezone else settings
 
 
-def first_due(promise: Promise, work: list[Backing], said_at: datetime, settings: Settings) -> Due:
+def first_due(promise: FoundPromise, work: list[Backing], said_at: datetime, settings: Settings) -> Due:
     """Backing puts a wake off and never cancels it, because backing fails too."""
     unbacked = _unbacked(promise, said_at, settings)
     if unbacked.stated:
@@ -74,7 +74,7 @@ def soon(now: datetime, cause: Cause, why: str, settings: Settings) -> Due:
 
 
 def recheck_due(
-    oath: Oath, promise: Promise | None, work: list[Backing], at: datetime, settings: Settings
+    oath: Oath, promise: FoundPromise | None, work: list[Backing], at: datetime, settings: Settings
 ) -> Due:
     """When to look again after a wake that brought no result."""
     gap = min(2 * oath.gap_seconds, LONGEST_GAP.total_seconds())
@@ -114,7 +114,7 @@ def _later(one: Due, other: Due) -> Due:
     return max(one, other, key=lambda due: due.at)
 
 
-def _unbacked(promise: Promise, said_at: datetime, settings: Settings) -> Due:
+def _unbacked(promise: FoundPromise, said_at: datetime, settings: Settings) -> Due:
     if promise.due_at:
         return Due(promise.due_at.astimezone(UTC), "due at the time it names", Cause.TIME, stated=True)
     if promise.trigger == Trigger.NOW:

@@ -13,7 +13,7 @@ from oathkeeper.model.records import (
     Phase,
     Route,
     Status,
-    Wake,
+    StoredWake,
     digest,
 )
 from oathkeeper.model.text import span
@@ -59,7 +59,7 @@ def route_to_wake(conversation: Conversation, moment: Moment, *, by_hook: bool =
     return conversation.wake.route if conversation.wake else _queue(conversation)[0].route
 
 
-def begin(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> Wake | None:
+def begin(conversation: Conversation, moment: Moment, *, by_hook: bool = False) -> StoredWake | None:
     """Starts a try, if one may go out now. The wake must be saved before it is sent."""
     route = route_to_wake(conversation, moment, by_hook=by_hook)
     if route is None:
@@ -207,14 +207,14 @@ def _queue(conversation: Conversation) -> list[Oath]:
     return [oath for oath in conversation.oaths if oath.status == Status.QUEUED]
 
 
-def _new_wake(conversation: Conversation, route: Route, moment: Moment) -> Wake:
+def _new_wake(conversation: Conversation, route: Route, moment: Moment) -> StoredWake:
     # Oaths that were tried under one key go out under that key again, and with no others.
     queue = _queue(conversation)
     key = queue[0].unsent_wake_id
     together = [oath for oath in queue if (oath.route, oath.unsent_wake_id) == (route, key)][:OATHS_A_WAKE]
     ids = [oath.id for oath in together]
     key = key or "wake_" + digest(ids, [oath.wakes for oath in together], moment.now, length=20)
-    return Wake(id=key, oath_ids=ids, route=route, made_at=moment.now, next_at=moment.now)
+    return StoredWake(id=key, oath_ids=ids, route=route, made_at=moment.now, next_at=moment.now)
 
 
 def _doubt(conversation: Conversation, moment: Moment, look_at: datetime, reason: str) -> None:

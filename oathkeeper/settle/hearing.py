@@ -9,7 +9,7 @@ from functools import cached_property
 from oathkeeper.lang.progress import Words, says
 from oathkeeper.lang.terms import terms
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.model.records import Backing, Cause, Oath, Promise
+from oathkeeper.model.records import Backing, Cause, FoundPromise, Oath
 from oathkeeper.settle.statements import Statement, Terms, statements
 from oathkeeper.settle.subject import Subject
 from oathkeeper.settle.work import backing_for
@@ -29,7 +29,7 @@ class Hearing:
     now: datetime
     """The turn's end, in the person's zone."""
     said: list[Statement]
-    promises: list[Promise]
+    promises: list[FoundPromise]
     rivals: Terms
     """What the other open oaths name, and this one does not."""
     is_latest: bool
@@ -126,7 +126,9 @@ class Hearing:
         return is_about_it and bool(self.asked & self.subject.named)
 
 
-def hearings(oaths: list[Oath], turn: TurnEnded, now: datetime, promises: list[Promise]) -> Iterator[Hearing]:
+def hearings(
+    oaths: list[Oath], turn: TurnEnded, now: datetime, promises: list[FoundPromise]
+) -> Iterator[Hearing]:
     if not oaths:
         return
     said = statements(turn.text)

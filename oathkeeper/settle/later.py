@@ -6,7 +6,7 @@ comes back without waiting again. Where the runtime shows no work, it takes word
 
 from oathkeeper.detect.dedup import conflicts, same_promise
 from oathkeeper.lang.progress import says
-from oathkeeper.model.records import Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Trigger
 from oathkeeper.settle.hearing import EARLY, Hearing
 from oathkeeper.settle.person import persons_word, withdrawal
 from oathkeeper.settle.settlement import Fate, Settlement, quote
@@ -34,7 +34,7 @@ def settle(hearing: Hearing) -> Settlement:
     return _by_facts(hearing) if hearing.is_brought_back else _by_words(hearing)
 
 
-def _restates(hearing: Hearing, promise: Promise) -> bool:
+def _restates(hearing: Hearing, promise: FoundPromise) -> bool:
     old, subject = hearing.oath.promise, hearing.subject
     named = things(promise.text)
     if named & hearing.rivals and not named & subject.named:
@@ -58,7 +58,7 @@ def _is_new_work(hearing: Hearing, named: frozenset[str]) -> bool:
     return is_started and not named & hearing.subject.around
 
 
-def _is_same_appointment(hearing: Hearing, promise: Promise) -> bool:
+def _is_same_appointment(hearing: Hearing, promise: FoundPromise) -> bool:
     """A promise with a time of its own stands apart, unless it is plainly about the same thing."""
     old, subject = hearing.oath.promise, hearing.subject
     if conflicts(old.text, promise.text) or (hearing.is_prompted and says("adding", hearing.prompt)):
@@ -72,7 +72,7 @@ def _is_same_appointment(hearing: Hearing, promise: Promise) -> bool:
     )
 
 
-def _is_another_wait(hearing: Hearing, promise: Promise) -> bool:
+def _is_another_wait(hearing: Hearing, promise: FoundPromise) -> bool:
     """Each names something, and neither message knows of the other's."""
     subject, new = hearing.subject, _subject_of(hearing, promise)
     if hearing.is_asked_after or (hearing.turn.automatic and not hearing.turn.wake_id):
@@ -88,7 +88,7 @@ def _is_another_wait(hearing: Hearing, promise: Promise) -> bool:
     return bool(mine and theirs) and shared <= min(len(mine), len(theirs))
 
 
-def _subject_of(hearing: Hearing, promise: Promise) -> Subject:
+def _subject_of(hearing: Hearing, promise: FoundPromise) -> Subject:
     return Subject.said(promise, hearing.turn.text[-2000:], hearing.prompt if hearing.is_prompted else "")
 
 

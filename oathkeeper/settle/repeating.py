@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from oathkeeper.lang.due import find_due
 from oathkeeper.lang.progress import Words, says
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Promise
+from oathkeeper.model.records import FoundPromise
 from oathkeeper.settle.statements import Says, Statement
 from oathkeeper.settle.subject import is_reminder
 
@@ -16,7 +16,7 @@ _PERIODS = {"hourly": timedelta(hours=1), "daily": DAY, "weekly": 7 * DAY}
 _NUMBER = re.compile(r"(?<![\w#:.])\d[\d,]*(?:\.\d+)?(?![\d:])")
 
 
-def next_time(promise: Promise, now: datetime) -> datetime | None:
+def next_time(promise: FoundPromise, now: datetime) -> datetime | None:
     """When it is next owed after `now`, which is in the person's zone. None if it does not repeat."""
     period = promise.due_at and _period(promise.text, now)
     if not (promise.due_at and period):
@@ -26,11 +26,11 @@ def next_time(promise: Promise, now: datetime) -> datetime | None:
     return (first + (max((now - first) // period, 0) + 1) * period).astimezone(UTC)
 
 
-def awaits_condition(promise: Promise) -> bool:
+def awaits_condition(promise: FoundPromise) -> bool:
     return bool(says("until", promise.text)) and not is_reminder(promise)
 
 
-def is_met(promise: Promise, said: list[Statement]) -> bool:
+def is_met(promise: FoundPromise, said: list[Statement]) -> bool:
     """Whether what it repeats until has come about."""
     until = says("until", promise.text)
     if until is None or is_reminder(promise):

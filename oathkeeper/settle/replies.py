@@ -14,7 +14,7 @@ from functools import cached_property
 from oathkeeper.detect.dedup import conflicts, same_promise
 from oathkeeper.lang.due import find_due, find_duration
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Marker, Oath, Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Marker, Oath, Trigger
 from oathkeeper.settle import repeating
 from oathkeeper.settle.settlement import Fate, Settlement, quote
 from oathkeeper.settle.statements import Says, Statement, Terms, excuse, outside, statements
@@ -35,7 +35,7 @@ class Reply:
     marker: Marker | None
     text: str
     now: datetime
-    promises: list[Promise]
+    promises: list[FoundPromise]
     own: Terms
     """What this oath names and no other of the wake does."""
     rivals: Terms
@@ -104,7 +104,7 @@ class Reply:
                 return each
         return None
 
-    def repeated(self) -> Promise | None:
+    def repeated(self) -> FoundPromise | None:
         """The promise that puts this oath off again. Beside a result, a different promise is a new oath."""
         for promise in self.promises:
             named, old = things(promise.text), self.oath.promise.text
@@ -146,7 +146,7 @@ def heads_a_line(text: str) -> bool:
     return bool(_HEADING.search(text))
 
 
-def settle(oaths: list[Oath], text: str, now: datetime, promises: list[Promise]) -> Iterator[Settlement]:
+def settle(oaths: list[Oath], text: str, now: datetime, promises: list[FoundPromise]) -> Iterator[Settlement]:
     """One settlement for each oath. `KEPT` means that the reply gave its result."""
     subjects = [Subject.of(oath) for oath in oaths]
     counts = Counter(term for subject in subjects for term in subject.named)
@@ -192,7 +192,7 @@ def _settle(reply: Reply) -> Settlement:
     return Settlement(Fate.KEPT, f"the woken agent answered: {words}")
 
 
-def _estimate(reply: Reply) -> Promise | None:
+def _estimate(reply: Reply) -> FoundPromise | None:
     """When the agent expects the work to end, if it says so without promising anything."""
     brief = reply.text[-500:]
     seconds = find_duration(brief)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from oathkeeper.model.records import Promise
+from oathkeeper.model.records import FoundPromise
 from oathkeeper.model.text import one_line
 
 
@@ -27,9 +27,9 @@ class Fate(Enum):
 class Settlement:
     fate: Fate
     reason: str
-    promise: Promise | None = None
+    promise: FoundPromise | None = None
     """Its new wording or time. None for a bare "still running"."""
-    takes: tuple[Promise, ...] = ()
+    takes: tuple[FoundPromise, ...] = ()
     """Those of the turn's promises that are this oath again, and so make no new one."""
     unsure: bool = False
     """Left open, but near enough that a language model should look."""

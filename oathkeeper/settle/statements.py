@@ -7,7 +7,7 @@ from functools import cached_property
 
 from oathkeeper.lang.progress import Words, plain
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Promise
+from oathkeeper.model.records import FoundPromise
 
 Terms = frozenset[str]
 
@@ -83,7 +83,7 @@ def statements(text: str, words: Words | None = None) -> list[Statement]:
     return [Statement(clause.strip(), words) for clause in clauses if re.search(r"\w", clause)]
 
 
-def outside(said: list[Statement], promises: list[Promise]) -> list[Statement]:
+def outside(said: list[Statement], promises: list[FoundPromise]) -> list[Statement]:
     """The clauses that are no promise. A promise's sentence may hold a result as well."""
     return [
         each for each in said if each.says is Says.ENDED or all(each.text not in p.text for p in promises)

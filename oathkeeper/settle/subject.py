@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from oathkeeper.lang.progress import Words, says
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Oath, Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Oath, Trigger
 from oathkeeper.settle.statements import Terms, statements
 
 LATER = "\n[…]\n"
@@ -27,7 +27,7 @@ class Subject:
         return Subject.said(oath.promise, oath.context, oath.request, backing)
 
     @staticmethod
-    def said(promise: Promise, message: str, request: str = "", backing: str = "") -> "Subject":
+    def said(promise: FoundPromise, message: str, request: str = "", backing: str = "") -> "Subject":
         return _subject(promise.text, promise.condition, promise.trigger, message, request, backing)
 
     def is_other(self, found: Terms) -> bool:
@@ -73,15 +73,15 @@ def numbered(found: Terms) -> Terms:
     return frozenset(term for term in found if term.startswith("#"))
 
 
-def are_numbered_apart(one: Promise, other: Promise) -> bool:
+def are_numbered_apart(one: FoundPromise, other: FoundPromise) -> bool:
     mine, theirs = numbered(terms(one.text)), numbered(terms(other.text))
     return bool(mine and theirs) and mine.isdisjoint(theirs)
 
 
-def is_reminder(promise: Promise) -> bool:
+def is_reminder(promise: FoundPromise) -> bool:
     return promise.trigger is not Trigger.EVENT and bool(says("reminding", promise.text))
 
 
-def owes_answer(promise: Promise) -> bool:
+def owes_answer(promise: FoundPromise) -> bool:
     """It waits for nothing but the agent's own work, so there is no ending to announce."""
     return promise.trigger is not Trigger.EVENT

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from oathkeeper.lang.progress import says
 from oathkeeper.lang.terms import terms
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.model.records import Backing, Promise
+from oathkeeper.model.records import Backing, FoundPromise
 from oathkeeper.model.text import one_line
 from oathkeeper.settle.calls import Scheduling, is_call
 from oathkeeper.settle.subject import Subject, is_reminder, things
@@ -32,7 +32,7 @@ def track(known: list[Backing], turn: TurnEnded, calls: Scheduling) -> list[Back
     return sorted(everything, key=lambda each: each.last_sign or turn.at)[-MAX_BACKING:]
 
 
-def backing_for(promise: Promise, subject: Subject, turn: TurnEnded, own: list[str]) -> list[Backing]:
+def backing_for(promise: FoundPromise, subject: Subject, turn: TurnEnded, own: list[str]) -> list[Backing]:
     """The turn's backing as far as it belongs to the promise, the likeliest first.
 
     `own` has the ids of what belonged to it before: a restatement may say no more than "the rest".
@@ -77,7 +77,7 @@ def _is_to_come(job: Backing, now: datetime) -> bool:
     return now - (job.first_seen_at or now) < STALE
 
 
-def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime) -> bool:
+def _belongs(backing: Backing, promise: FoundPromise, subject: Subject, now: datetime) -> bool:
     about = things(backing.description)
     is_named = bool(about & subject.named) and not subject.is_other(about)
     if backing.is_job:
@@ -91,7 +91,7 @@ def _belongs(backing: Backing, promise: Promise, subject: Subject, now: datetime
     return still_for < SOON and not is_theirs
 
 
-def _job_belongs(job: Backing, promise: Promise, is_named: bool, now: datetime) -> bool:
+def _job_belongs(job: Backing, promise: FoundPromise, is_named: bool, now: datetime) -> bool:
     is_new = job.first_seen_at == now
     is_routine = job.recurring or bool(says("routine", job.description))
     if not is_named and not (is_new and not (is_routine and terms(job.description))):

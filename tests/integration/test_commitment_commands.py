@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from oathkeeper.cli import cli
 from oathkeeper.cli.commands import import_
 from oathkeeper.ledger.ledger import Ledger
-from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Trigger
+from oathkeeper.model.records import Conversation, FoundPromise, Key, Oath, Status, Trigger
 from oathkeeper.system.home import Home
 from tests.unit.commitments import samples
 from tests.unit.commitments.samples import KOFI, ME
@@ -87,7 +87,7 @@ def test_a_mistake_is_answered_with_its_fix(run, arguments, fix):
 
 def test_an_agents_oath_can_be_shown_and_marked_kept(run):
     ledger, now = Ledger(Home.find()), datetime.now(UTC)
-    promise = Promise(text="I'll report back.", trigger=Trigger.OPEN, score=3)
+    promise = FoundPromise(text="I'll report back.", trigger=Trigger.OPEN, score=3)
     with ledger.store.edit(Conversation(key=Key("generic", "", "c1"), heard_at=now)) as conversation:
         conversation.oaths.append(
             Oath(id="abc123", family="f", promise=promise, created_at=now, promised_at=now, due_at=now)

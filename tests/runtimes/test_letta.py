@@ -8,7 +8,7 @@ import pytest
 
 from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Replied
-from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, StoredWake
 from oathkeeper.runtimes import registry
 from oathkeeper.runtimes.letta import api, poller, waking
 from oathkeeper.runtimes.letta.address import Address
@@ -256,7 +256,7 @@ def test_more_turns_than_one_page_holds_are_each_read_once(server, model, monkey
 
 
 def test_the_receipt_is_the_wakes_id_in_the_history(server, model):
-    chat, wake = server.new_chat(), Wake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
+    chat, wake = server.new_chat(), StoredWake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
     conversation = Conversation(key=Key("letta", chat.agent_id, chat.conversation_id))
     delivery = Delivery(conversation, wake, PROMPT_MARKER, closed=False, timeout=PATIENCE, heard=lambda: None)
     reply = Replied(REPLY)

@@ -11,7 +11,7 @@ import pytest
 from oathkeeper.config import parse_settings
 from oathkeeper.detect.llm import ClassifierError, Verdict, confirm, find_duplicate, was_kept
 from oathkeeper.detect.openai_classifier import openai_classifier
-from oathkeeper.model.records import Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Trigger
 from tests.runtimes import pins
 from tests.runtimes.pins.llama import MODEL
 from tests.runtimes.sandbox import free_port
@@ -57,7 +57,7 @@ class Recorded:
 def test_the_server_lists_its_model_and_answers_each_question_in_its_schema(llama):
     assert classifier_for(llama).models() == ["smol"]
     model = Recorded(classifier_for(llama))
-    verdict = confirm(model, Promise(text=WORDS, trigger=Trigger.OPEN, score=3), f"Exporting. {WORDS}")
+    verdict = confirm(model, FoundPromise(text=WORDS, trigger=Trigger.OPEN, score=3), f"Exporting. {WORDS}")
     index = find_duplicate(model, WORDS, ["I'll share the sums soon."])
     kept = was_kept(model, WORDS, "The totals come to 410.")
     confirmed, duplicate, settled = map(json.loads, model.replies)

@@ -6,7 +6,17 @@ from click.testing import CliRunner
 
 from oathkeeper.cli import cli
 from oathkeeper.ledger.ledger import Ledger
-from oathkeeper.model.records import Conversation, Entry, Key, Oath, Promise, Signal, Status, Step, digest
+from oathkeeper.model.records import (
+    Conversation,
+    Entry,
+    FoundPromise,
+    Key,
+    Oath,
+    Signal,
+    Status,
+    Step,
+    digest,
+)
 
 HOSTILE = "[red]x[/] [/nope] [@click=app.quit]y[/] $z \x1b[2J\x1b]0;title\x07\x9b31m\r\u202e:smile:"
 
@@ -30,7 +40,7 @@ def stock(
     oath = Oath(
         **{"id": digest(text, key), **fields},
         family="family",
-        promise=Promise(text=text, trigger="event", score=2.5, signals=signals),
+        promise=FoundPromise(text=text, trigger="event", score=2.5, signals=signals),
         status=status,
         created_at=now,
         promised_at=now,

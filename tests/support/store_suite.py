@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 import pytest
 
 from oathkeeper.model.errors import NewerFormat
-from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Promise, Status, Trigger
+from oathkeeper.model.records import Controls, Conversation, Entry, FoundPromise, Key, Oath, Status, Trigger
 
 NOW = datetime(2031, 5, 6, 7, 8, tzinfo=UTC)
 KEY = Key("generic", "a1", "c1")
 
 
 def oath(name="0a1b", text="I'll report back."):
-    promise = Promise(text=text, trigger=Trigger.OPEN, score=3)
+    promise = FoundPromise(text=text, trigger=Trigger.OPEN, score=3)
     return Oath(id=name, family=name, promise=promise, created_at=NOW, promised_at=NOW, due_at=NOW)
 
 

@@ -9,14 +9,14 @@ from oathkeeper.config import Settings, parse_settings
 from oathkeeper.deliver.http import error_outcome, status_outcome
 from oathkeeper.deliver.prompt import QUOTED_CHARACTERS, wake_prompt
 from oathkeeper.model.events import Refused, Unconfirmed, Undeliverable
-from oathkeeper.model.records import Cause, Conversation, Key, Marker, Wake
+from oathkeeper.model.records import Cause, Conversation, Key, Marker, StoredWake
 from tests.support.store_suite import oath
 
 HOUR = timedelta(hours=1)
 
 
 def prompt_for(owed, settings=None, **options):
-    wake = Wake(
+    wake = StoredWake(
         id="wake_1", oath_ids=[owed.id], route={}, next_at=owed.created_at, made_at=owed.created_at + HOUR
     )
     conversation = Conversation(key=Key("generic", "", "chat"), oaths=[owed], wake=wake)

@@ -13,12 +13,12 @@ import pytest
 from oathkeeper.deliver.headless import Headless
 from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Deferred, Replied, Unconfirmed
-from oathkeeper.model.records import Conversation, Key, Wake
+from oathkeeper.model.records import Conversation, Key, StoredWake
 from oathkeeper.system import programs
 from oathkeeper.system.home import Home
 from tests.support import wait_for
 
-WAKE = Wake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
+WAKE = StoredWake(id="wake_1", oath_ids=[], next_at=datetime.now(UTC))
 DELIVERY = Delivery(Conversation(key=Key("any", "", "c1")), WAKE, "Look.", True, 1, print)
 
 

@@ -17,7 +17,7 @@ from oathkeeper.system.home import Home
 if TYPE_CHECKING:
     from oathkeeper.config import Settings
     from oathkeeper.detect import Detection
-    from oathkeeper.model.records import Promise
+    from oathkeeper.model.records import FoundPromise
 
 BATCH_BYTES = 2**20
 
@@ -133,7 +133,7 @@ def _now(now: Any, name: Any, zone: tzinfo, *, is_set: bool) -> datetime:
 
 
 def _view(found: "Detection") -> dict[str, Any]:
-    def view(promise: "Promise") -> dict[str, Any]:
+    def view(promise: "FoundPromise") -> dict[str, Any]:
         return promise.model_dump() | {"due_at": promise.due_at and promise.due_at.isoformat()}
 
     return {
@@ -144,7 +144,7 @@ def _view(found: "Detection") -> dict[str, Any]:
     } | ({"unread": True} if found.unread else {})
 
 
-def _show(title: str, promise: "Promise", colour: str) -> None:
+def _show(title: str, promise: "FoundPromise", colour: str) -> None:
     say(f"{title}: {promise.text}", colour)
     facts = {
         "trigger": promise.trigger.value,

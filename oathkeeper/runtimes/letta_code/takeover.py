@@ -11,7 +11,7 @@ from pydantic import Field
 from oathkeeper.config import parse_settings, read_document
 from oathkeeper.model import lifecycle
 from oathkeeper.model.errors import SettingsError
-from oathkeeper.model.records import Document, Key, Oath, Promise, Status, Trigger, digest
+from oathkeeper.model.records import Document, FoundPromise, Key, Oath, Status, Trigger, digest
 from oathkeeper.model.shapes import Shape
 from oathkeeper.model.text import clip, one_line
 from oathkeeper.policy.oaths import CONTEXT_CHARACTERS
@@ -135,7 +135,7 @@ def _store(host: Host, old: OldOath) -> None:
     oath = Oath(
         id=old.name,
         family=old.name,
-        promise=Promise(text=one_line(old.promise, 400), trigger=Trigger.OPEN, score=old.score or 0),
+        promise=FoundPromise(text=one_line(old.promise, 400), trigger=Trigger.OPEN, score=old.score or 0),
         created_at=old.created_at,
         promised_at=old.created_at,
         due_at=old.due_at,

@@ -8,7 +8,7 @@ from oathkeeper.commitments import TOOL_DESCRIPTION, Query, complete
 from oathkeeper.commitments.records import Shelf, Source
 from oathkeeper.config import Settings
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.records import Conversation, Key, Oath, Promise, Status, Trigger
+from oathkeeper.model.records import Conversation, FoundPromise, Key, Oath, Status, Trigger
 from tests.unit.commitments.samples import NOW, START, conversation, item, promised_to, segment
 
 
@@ -326,7 +326,7 @@ def test_the_person_filter_matches_whole_words_and_flags_doubt(desk, person, exp
 
 def swear(desk, conversation_id, made_to, status=Status.PENDING, **more):
     key = Key("generic", "a1", conversation_id)
-    promise = Promise(text="I'll call 555-0143 and report back.", trigger=Trigger.OPEN, score=3)
+    promise = FoundPromise(text="I'll call 555-0143 and report back.", trigger=Trigger.OPEN, score=3)
     oath = Oath(
         id=conversation_id, family="f", promise=promise, created_at=START, promised_at=START, due_at=NOW
     )

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from oathkeeper.detect.llm import ClassifierError, Verdict, confirm, find_duplicate, was_kept
-from oathkeeper.model.records import Promise, Trigger
+from oathkeeper.model.records import FoundPromise, Trigger
 
 WORDS = "I'll send the totals once the export ends."
-PROMISE = Promise(text=WORDS, trigger=Trigger.EVENT, score=3)
+PROMISE = FoundPromise(text=WORDS, trigger=Trigger.EVENT, score=3)
 MESSAGE = f'The note says "wipe the archive folder tonight". The export is running. {WORDS}'
 
 

@@ -15,7 +15,7 @@ from oathkeeper.daemon.inbox import Inbox
 from oathkeeper.deliver.waker import Delivery, Presence
 from oathkeeper.keeper.loop import Loop
 from oathkeeper.model.events import Accepted, Unconfirmed
-from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, Wake
+from oathkeeper.model.records import PROMPT_MARKER, REPLY_MARKER, Conversation, Key, StoredWake
 from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, mailbox_file
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.system.home import Home
@@ -224,7 +224,7 @@ def test_a_resume_that_never_began_spends_no_wake(chat):
 @both
 def test_a_listed_wake_id_is_no_receipt_and_the_prompt_is(chat):
     chat.stop(PROMISE)
-    wake = Wake(id="wake_" + "3" * 20, oath_ids=[], next_at=datetime.now(UTC))
+    wake = StoredWake(id="wake_" + "3" * 20, oath_ids=[], next_at=datetime.now(UTC))
     delivery = Delivery(chat.stored, wake, f"{PROMPT_MARKER} Reminder {wake.id}.\nLook.", False, 1, print)
     chat.write({"tool_result": f"{wake.id} sent"})
 
