@@ -3,6 +3,7 @@
 python -m benchmarks.commitments [PATH/meeting-commitments.jsonl]
 
 The labelled lines are from the ICSI Meeting Corpus and its MRDA annotations (CC BY 4.0).
+Those in other languages, in data/speech.jsonl, are invented and model-labelled.
 """
 
 import argparse
@@ -87,6 +88,18 @@ def accuracy(path):
                 f"{part:24}{name:12}precision {precision:.3f}  recall {recall:.3f}  F1 {f1[part, name]:.3f}"
             )
     return all(f1[part, "oathkeeper"] > max(F1_TARGET, f1[part, "plain"]) for part in SPLITS)
+
+
+def other_languages():
+    file, settings = Path(__file__).with_name("data") / "speech.jsonl", Settings()
+    rows = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    for language in dict.fromkeys(row["language"] for row in rows):
+        hits = {0: [], 1: []}
+        for row in (row for row in rows if row["language"] == language):
+            hits[row["label"]].append(
+                bool(find_promises(row["text"], settings, lambda place: datetime.now(UTC)))
+            )
+        print(f"{language}: found {sum(hits[1])} of {len(hits[1])}, wrongly {sum(hits[0])} of {len(hits[0])}")
 
 
 def meeting(lines):
@@ -175,6 +188,7 @@ def main():
         reads = [read_speed(Path(folder), count) for count in (1, 25, 500, 5000)]
         met["read"] = all(reads)
         met["import"] = import_speed(Path(folder))
+    other_languages()
     if data:
         met["F1"] = accuracy(data)
     print(", ".join(f"{name}: {'met' if ok else 'MISSED'}" for name, ok in met.items()))

@@ -94,9 +94,8 @@ def folded(text: str) -> str:
 def _outlasts(clause: Clause) -> bool:
     """False for talk about running the meeting, and for what is done while it runs."""
     rest = clause.message.folded[clause.start : clause.sentence_end]
-    return not clause.rules["in_the_meeting"].search(clause.action) or bool(
-        clause.rules["afterwards"].search(rest)
-    )
+    in_the_meeting = any(map(clause.rules["in_the_meeting"].search, (clause.action, clause.clause)))
+    return not in_the_meeting or bool(clause.rules["afterwards"].search(rest))
 
 
 def _may_promise(text: str, settings: Settings) -> bool:

@@ -1,13 +1,12 @@
 """A language's rules for people's speech.
 
 An agent that "will check" has promised to come back; a person promises errands, and says "I'll" about much
-that is none. A pack may say how in its speech.toml. One that does not is read by its rules for agents.
+that is none. A pack's speech.toml adds to its rules for agents, or with `replaces` stands in their place.
 """
 
-from copy import copy
 from functools import cache
 
-from oathkeeper.detect.rules import Rules, rules_for, rules_of
+from oathkeeper.detect.rules import Rules, rules_for, rules_of, table
 from oathkeeper.lang.language import Language, read_toml
 
 # A pack need give none of these patterns.
@@ -15,9 +14,15 @@ _OPTIONAL = """
 promise_start filler stutter hedge points_back own_object assent request errand_asked
 in_the_meeting afterwards done hands_over no_matter beside_a_name may_be_a_name listener
 """
-_BORROWED = ("negated", "doubted")
-# These tell an agent's coming back from its other tasks, all of which are errands to a person.
-_ONLY_FOR_AGENTS = ("no task in sight", "a manner, not a task")
+_ALWAYS_KEPT = ("negated", "doubted")
+# These ask whether an agent is to be woken. A person owes any errand, and one with a condition too.
+_ONLY_FOR_AGENTS = (
+    "no task in sight",
+    "a manner, not a task",
+    "hypothetical",
+    "waits for the person",
+    "hangs on the person",
+)
 
 
 def spoken_rules(text: str) -> list[Rules]:
@@ -30,16 +35,19 @@ def _spoken(language: Language) -> Rules:
     file, written = language.folder / "speech.toml", rules_for(language)
     own = read_toml(file) if file.exists() else {}
     pack = {
-        "words": own.get("words", {}),
+        "words": language.promises["words"] | own.get("words", {}),
         "patterns": dict.fromkeys(_OPTIONAL.split(), "(?!)") | own.get("patterns", {}),
     }
-    if "cue" in own:
-        rules = Rules(language, pack, own["cue"], own["signal"])
-        rules.signals += [each for each in written.signals if each.name in _BORROWED]
+    if own.get("replaces"):
+        cues, signals = [], [each for each in written.signals if each.name in _ALWAYS_KEPT]
     else:
-        rules = copy(written)
-        rules.patterns = Rules(language, pack, [], []).patterns
-        rules.cues = [each for each in written.cues if each.kind != "wait"]
-        rules.signals = [each for each in written.signals if each.name not in _ONLY_FOR_AGENTS]
+        cues = [
+            {"name": name, **table()["cues"][name], **cue} for name, cue in language.promises["cues"].items()
+        ]
+        signals = [each for each in written.signals if each.name not in _ONLY_FOR_AGENTS]
+    # What a person waits for or does at once is not owed afterwards.
+    cues = [each for each in cues if each["kind"] == "will"] + own.get("cue", [])
+    rules = Rules(language, pack, cues, own.get("signal", []))
+    rules.signals = sorted(rules.signals + signals, key=lambda each: each.weight < 0)
     rules.patterns = written.patterns | rules.patterns
     return rules

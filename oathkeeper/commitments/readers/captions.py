@@ -1,4 +1,4 @@
-"""WebVTT from Zoom and Teams, SRT, and Teams' Word layout: text in timed cues."""
+"""WebVTT from Zoom and Teams, SRT, SBV, and Teams' Word layout: text in timed cues."""
 
 import html
 import re
@@ -10,7 +10,8 @@ from oathkeeper.commitments.readers.turns import rejoin
 from oathkeeper.commitments.transcript import BadTranscript, Line, Speaker, Transcript
 
 _ARROW = r"\s*(?:--?|[–—])>\s*"
-_TIMING = re.compile(rf"({CLOCK}){_ARROW}({CLOCK})(?:\s.*)?")
+_SBV_COMMA = r"(?<=:\d\d\.\d{3}),"
+_TIMING = re.compile(rf"({CLOCK})(?:{_ARROW}|{_SBV_COMMA})({CLOCK})(?:\s.*)?")
 _MEANT_AS_TIMING = re.compile(r"\S*\d:\S*\s*-->|\S*\s*-->\s*\d+:")
 _CUT_TIMING = re.compile(r"\d+:\d\d:\d\d[.,]\d*\s*-*$")
 _CUE_ID = re.compile(r"\d+|[0-9a-f-]{36}\S*", re.I)

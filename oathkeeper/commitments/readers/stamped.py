@@ -40,7 +40,11 @@ _ROUTE = re.compile(
     rf"{any_of('sent_by')}\s+(?P<name>.+?)(?:\s{any_of('sent_to')}\s+(?P<to>[^()]+?)\s*(?P<private>\(.*\))?)?",
     re.I,
 )
-_QUOTES_ANOTHER = re.compile(any_of("quotes_a_message"), re.I)
+# Zoom words a reply or a reaction in the sender's language, around a quotation that it mostly cuts short.
+_QUOTE_END = r'["“”»](?: \w{1,4} [^\w\x00-\x7f]+(?: \w+)?)?$'
+_QUOTES_ANOTHER = re.compile(
+    rf'{any_of("quotes_a_message")}|[^"“„«]{{3,30}}["“„«].{{15,25}}(?:\.\.\.|…) ?{_QUOTE_END}', re.I
+)
 
 
 class _Message(NamedTuple):
@@ -135,9 +139,16 @@ def _turns(
         else:
             parts.append(rows[index])
     for line, _, parts in turns:
-        own_words = (part for part in parts if part and not _QUOTES_ANOTHER.match(part))
-        line.text = ("\n" if is_chat else " ").join(own_words)
+        line.text = ("\n" if is_chat else " ").join(_own_words(list(filter(None, parts))))
     return [(line, stamp) for line, stamp, _ in turns if line.text]
+
+
+def _own_words(rows: list[str]) -> list[str]:
+    """A message without the one that it answers or reacts to, which may take several rows."""
+    if not rows or not _QUOTES_ANOTHER.match(rows[0]):
+        return rows
+    last = next((index for index, row in enumerate(rows) if re.search(_QUOTE_END, row)), 0)
+    return rows[last + 1 :]
 
 
 def _routes(labels: set[str], routed: bool) -> dict[str, tuple[Speaker, str | None]]:

@@ -97,6 +97,7 @@ LAYOUTS = {
             ]
         )
     },
+    "chat 2026-05-13 14.03.sbv": stamped("00:00:04.200,00:00:07.200\n{who}: {text}\n"),
     "irc.txt": stamped("2026-05-13 14:03 <{who}> {text}"),
 }
 
@@ -213,6 +214,26 @@ def test_a_chats_notices_and_reactions_are_not_speech_and_its_messages_may_wrap(
         "Thanks",
     ]
     assert said("\n".join(rows)) == [("Kofi", "Two points\n10:30 suits me: does it you?"), ("Lena", "Thanks")]
+
+
+@pytest.mark.parametrize(
+    ("message", "own"),
+    [
+        ('Reacted to "Two things\nI\'ll pay the band" with 👍', None),
+        ('Replying to "Two things\n\nI\'ll pay the band"\n\nThanks', "Thanks"),
+        ('Hat auf "I\'ll pay the band an..." mit 👍 reagiert', None),
+        ('Svarar på "I\'ll pay the band an..."\nTack', "Tack"),
+        ('The sign says "Open"', 'The sign says "Open"'),
+    ],
+)
+def test_what_a_message_in_zooms_chat_quotes_is_not_its_senders(message, own):
+    lines = said(f"00:00:04\tKofi:\tHello.\n00:00:09\tLena:\t{message}\n")
+    assert lines[1:] == ([("Lena", own)] if own else [])
+
+
+@pytest.mark.parametrize("name", ["Uday", "Link", "NB", "Sunday"])
+def test_a_name_that_is_also_a_word_never_makes_a_promise_the_last_speakers(desk, name):
+    assert desk.take(samples.log([(KOFI, "Flags?"), (ME, "Not me."), (name, "I'll order them.")])).yours == 0
 
 
 def test_a_chat_that_is_exported_again_under_another_name_adds_only_what_is_new(desk):

@@ -177,6 +177,11 @@ def test_a_restarted_phrase_is_said_once():
         "Let me check the calendar real quick.",
         "I'll open the door now.",
         "And I will also…",
+        "Let me share the floor plan.",
+        "Hang on, let me check…",
+        "I'll pass the microphone to Lena.",
+        "I can give an update on the lease.",
+        "I'll wrap up the meeting.",
     ],
 )
 def test_what_is_over_when_the_meeting_is_is_no_commitment(line):
@@ -193,6 +198,8 @@ def test_what_is_over_when_the_meeting_is_is_no_commitment(line):
         "I'll call it off.",
         "I'll keep the ladder for now.",
         "I'll share the menu with the owners.",
+        "Let me share the floor plan with the builder.",
+        "I'll give an update on Friday.",
     ],
 )
 def test_the_same_words_about_something_later_are_one(line):
