@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from oathkeeper.detect.prose import BLOCK, ITEM, fold, outline
+from oathkeeper.detect.prose import BLOCK, ITEM, fold, outline, searchable
 from oathkeeper.detect.rules import Rules
 from oathkeeper.lang.due import find_due
 
@@ -13,7 +13,6 @@ _NEARBY = 350
 _MUCH = 250
 _FAR = 900
 _ASKS = re.compile(r"[?？]\W*$")
-_IDENTIFIER = re.compile(r"`[^`\n]{1,110}`")
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,7 @@ class Message:
     @classmethod
     def of(cls, text: str, request: str, now: datetime, working: bool) -> "Message":
         text = outline(text)
-        folded = _IDENTIFIER.sub(lambda code: "x" * len(code[0]), fold(text))
-        return cls(text, folded, request, now, working)
+        return cls(text, searchable(text), request, now, working)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ Every pattern here stops at its own next opener or at a fixed length, which keep
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from oathkeeper.detect.rules import Rules, rules_of
 from oathkeeper.lang.language import in_any_language
@@ -28,6 +29,7 @@ _LINK = re.compile(r"\[([^\[\]\n]{0,200})\]\([^()\s]{1,500}\)")
 _TYPED_APOSTROPHE = re.compile(r"`(?<=\b\w`)(?=[a-z]{1,2} )(?<!`.`)")
 _INLINE_CODE = re.compile(r"``{0,2}([^`\n]++)`{1,3}")
 _IDENTIFIER = re.compile(r"[!#-&(-~]{1,60}+(?: [!#-&(-~]{1,20}+){0,2}")
+_KEPT_IDENTIFIER = re.compile(r"`[^`\n]{1,110}`")
 _QUOTATION = re.compile(
     r"""
       "(?<![A-Za-z0-9]")(?=\S)[^"]{1,2000}+"
@@ -116,8 +118,21 @@ def outline(text: str) -> str:
     if not text.isascii() and _EMOJI.search(text):
         text = _LOOSE_MARK.sub("", _SPACES.sub(" ", _EMOJI.sub(_pause, text)))
     lines = [line.strip() for line in text.split("\n")]
+    whole = _joined(lines)
     if ":" in text or "：" in text:
-        lines = _without_drafts(lines, rules_of(text))
+        # Unless a draft goes, the cues are sought in this same text, and its languages are told only once.
+        kept = _without_drafts(lines.copy(), rules_of(searchable(whole)))
+        return whole if kept == lines else _joined(kept)
+    return whole
+
+
+@lru_cache(maxsize=1)
+def searchable(outlined: str) -> str:
+    """The text for patterns to search: in lower case, with its identifiers blanked."""
+    return _KEPT_IDENTIFIER.sub(lambda code: "x" * len(code[0]), fold(outlined))
+
+
+def _joined(lines: list[str]) -> str:
     return _WRAPPED.sub(" ", "\n".join(lines).replace(_BREAK, "")).strip()
 
 

@@ -14,7 +14,10 @@ from typing import Any
 FOLDER = Path(__file__).parent
 
 _WORD_LIST = re.compile(r"(?<!\?P)<([a-z_]+)>")
-_MARKS = ".,;:!?¡¿…()[]*\"'“”„«»"
+_MARKS, _WIDE_MARKS = b',;:!?()[]*"\n', "¡¿…“”„«»"
+_MARKS_TO_SPACES = bytes.maketrans(_MARKS, b" " * len(_MARKS))
+_ASCII = bytes(range(128))
+_ASCII_LETTER = re.compile("[a-z]")
 _PLAIN = 2
 """So many signs show that a text is not in its script's default language."""
 _BESIDE, _SHARE_BESIDE = 3, 0.2
@@ -80,27 +83,43 @@ def languages_of(text: str) -> tuple[Language, ...]:
     Latin comes last, since text in any other script borrows English terms.
     """
     text = text.lower().replace("’", "'")
-    words = {word for token in set(text.split()) if len(word := token.strip(_MARKS)) > 1 or word > "z"}
-    scripts = {script_of(letter) for letter in set(text) if letter.isalpha()}
-    unknown = scripts.difference(*(language.scripts for language in languages().values()))
-    unread = _signs(*_unread(), words, text)
-    if unknown:
-        unread |= {letter for word in words for letter in word[1:] if script_of(letter) in unknown}
+    wide = set(text.encode(errors="ignore").translate(None, _ASCII).decode())
+    scripts = {script_of(letter) for letter in wide if letter.isalpha()}
+    words, spelling = _known_words(text, wide), text if scripts or not wide.isdisjoint("¿¡") else ""
+    unread = _signs(*_unread(), words, spelling)
+    if unknown := scripts.difference(_writers()):
+        # One letter alone is a symbol.
+        unread |= {letter for word in text.split() for letter in word[1:] if script_of(letter) in unknown}
+    if _ASCII_LETTER.search(text):
+        scripts.add("LATIN")
     claims = (
         language
         for script in sorted(scripts, key=lambda script: (script == "LATIN", script))
-        for language in _claims(script, words, text, len(unread))
+        for language in _claims(script, words, spelling, len(unread))
     )
     return tuple(dict.fromkeys(claims))
 
 
-def _claims(script: str, words: set[str], text: str, unread: int) -> list[Language]:
-    signs = {
-        language: _signs(language.common, language.words.get("telling"), words, text)
-        for language in languages().values()
-        if script in language.scripts
-    }
-    ranked = sorted(signs, key=lambda language: (-len(signs[language]), not language.is_default))
+def _known_words(text: str, wide: set[str]) -> set[str]:
+    """A dot inside a word stays, so "example.com" is not Portuguese. Bytes are the fastest to split."""
+    for mark in wide.intersection(_WIDE_MARKS):
+        text = text.replace(mark, " ")
+    spaced = f"{text} ".encode(errors="ignore").translate(_MARKS_TO_SPACES).replace(b". ", b" ")
+    return {word.decode() for word in _vocabulary().intersection(spaced.split())}
+
+
+@cache
+def _vocabulary() -> frozenset[bytes]:
+    words = _unread()[0].union(*(language.common for language in languages().values()))
+    return frozenset(word.encode() for word in words if len(word) > 1 or not word.isascii())
+
+
+def _claims(script: str, words: set[str], spelling: str, unread: int) -> list[Language]:
+    writers = _writers().get(script, [])
+    if writers and writers[0].is_default and not (spelling or unread) and words <= writers[0].common:
+        return writers[:1]  # The usual case, and the same answer as below.
+    signs = {each: _signs(each.common, each.words.get("telling"), words, spelling) for each in writers}
+    ranked = sorted(signs, key=lambda language: -len(signs[language]))
     best = signs[ranked[0]] if ranked else set()
     if unread >= _PLAIN and unread > len(best):
         return []
@@ -118,8 +137,18 @@ def _claims(script: str, words: set[str], text: str, unread: int) -> list[Langua
     return list(filter(claims, ranked))
 
 
-def _signs(common: frozenset[str], telling: str | None, words: set[str], text: str) -> set[str]:
-    return (words & common).union(re.findall(telling, text) if telling and not text.isascii() else ())
+@cache
+def _writers() -> dict[str, list[Language]]:
+    """The languages of each script, its default first."""
+    writers: dict[str, list[Language]] = {}
+    for language in sorted(languages().values(), key=lambda language: not language.is_default):
+        for script in language.scripts:
+            writers.setdefault(script, []).append(language)
+    return writers
+
+
+def _signs(common: frozenset[str], telling: str | None, words: set[str], spelling: str) -> set[str]:
+    return (words & common).union(re.findall(telling, spelling) if telling and spelling else ())
 
 
 @cache
