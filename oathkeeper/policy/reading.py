@@ -100,7 +100,9 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
     wake, named = conversation.wake, wakes.wake_named(turn)
     answers = wake is not None and _answers(turn, wake)
     marked = answers or named is not None or _is_marked(turn)
-    failure = turn.failure or failures.failure_in(words, now, dialect)
+    failure = turn.failure or (
+        None if replies.lets_go(turn.text) else failures.failure_in(words, now, dialect)
+    )
     if failure and failure.is_limit and not failure.resets_at:
         failure = replace(failure, resets_at=failures.reset_time(words, now, dialect))
     turn = replace(turn, failure=failure, wake_id=named or (wake.id if wake and answers else None))

@@ -77,16 +77,24 @@ def recheck_due(
     oath: Oath, promise: FoundPromise | None, work: list[Backing], at: datetime, settings: Settings
 ) -> Due:
     """When to look again after a wake that brought no result."""
-    gap = min(2 * oath.gap_seconds, LONGEST_GAP.total_seconds())
-    doubled = Due(at + timedelta(seconds=gap), f"looking again in {span(gap)}", Cause.RECHECK)
+    doubled = _again_in(2 * oath.gap_seconds, at)
     if promise and promise.due_at:
         named = first_due(promise, work, at, settings)
         # The same estimate twice is no estimate, and following it would use up the wakes long before the end.
         is_no_nearer = (
             oath.estimate_seconds and (promise.due_at - at).total_seconds() > 0.75 * oath.estimate_seconds
         )
-        return _later(named, doubled) if is_no_nearer else named
+        if not is_no_nearer:
+            return named
+        first = next((step.at for step in oath.history if step.cause is Cause.SENT), at)
+        pace = min((first - oath.created_at).total_seconds(), settings.default_delay_seconds)
+        return _later(named, _later(doubled, _again_in(pace * 2 ** min(oath.spent, 32), at)))
     return _later(when_stalled(work, at, at, settings), doubled) if work else doubled
+
+
+def _again_in(seconds: float, at: datetime) -> Due:
+    gap = min(seconds, LONGEST_GAP.total_seconds())
+    return Due(at + timedelta(seconds=gap), f"looking again in {span(gap)}", Cause.RECHECK)
 
 
 def quiet_until(now: datetime, settings: Settings) -> datetime | None:

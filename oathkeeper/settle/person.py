@@ -30,7 +30,7 @@ def persons_word(hearing: Hearing) -> Settlement | None:
             continue
         if _calls_off(hearing, clause) or _forbids(hearing, clause):
             return Settlement(Fate.CALLED_OFF, f"the person called it off: {quote(clause.text)}")
-        if clause.has("done_already") and _has_done_it(hearing, clause):
+        if _has_done_it(hearing, clause):
             return Settlement(Fate.KEPT, f"the person has seen to it: {quote(clause.text)}")
     return None
 
@@ -82,18 +82,27 @@ def _forbids(hearing: Hearing, clause: Statement) -> bool:
             return _means_it(hearing, action) and (
                 verb in plain(hearing.oath.promise.text) or clause.has("it")
             )
-        is_promised = bool(terms(verb) & promised) or (not terms(verb) and _means_it(hearing, action))
+        is_same_deed = _means_it(hearing, action - terms(verb)) and (not terms(verb) or clause.has("it"))
+        is_promised = bool(terms(verb) & promised or (action & promised and is_same_deed))
         return is_promised and len(action - hearing.subject.around) <= 1 and not action & hearing.rivals
     if clause.has("objecting") and len(hearing.prompt) <= BRIEF and "?" not in hearing.prompt:
         # It must name what the agent would do: "Wait, the backup is slow" forbids nothing.
-        action = promised - terms(hearing.oath.promise.condition or "")
-        return bool(hearing.asked & action) and not hearing.promises
+        return bool(hearing.asked & _deed(hearing)) and not hearing.promises
     return False
+
+
+def _deed(hearing: Hearing) -> Terms:
+    """What the agent would do, apart from what it waits for."""
+    return terms(hearing.oath.promise.text) - terms(hearing.oath.promise.condition or "")
 
 
 def _has_done_it(hearing: Hearing, clause: Statement) -> bool:
     """The agent's answer has the last word: "I already pushed a fix" may leave it waiting."""
     if hearing.promises or clause.text.endswith(("?", "？")):
+        return False
+    if (did := clause.words.search("did", clause.text)) and terms(did[1]) & _deed(hearing):
+        return _means_it(hearing, clause.terms)
+    if not clause.has("done_already"):
         return False
     named = terms(clause.words.without("done_already", clause.text))
     return _means_it(hearing, named) and (bool(named) or clause.has("it") or _means_it(hearing, clause.terms))

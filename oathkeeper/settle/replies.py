@@ -141,6 +141,12 @@ def unmarked(text: str) -> str:
     return MARKER.sub("", text).strip()
 
 
+def lets_go(text: str) -> bool:
+    """It opens on a marker after which an error is the agent's reason, and no death of its turn."""
+    marker = _HEADING.match(text)
+    return marker is not None and _MARKERS[marker[1].lower()] in (Marker.NEEDS_YOU, Marker.DROPPED)
+
+
 def heads_a_line(text: str) -> bool:
     """Inside a sentence, a marker is only being talked about."""
     return bool(_HEADING.search(text))

@@ -1,0 +1,89 @@
+"""Work that is running and moving is left alone, and a conversation has one wait."""
+
+from datetime import timedelta
+
+import pytest
+
+from oathkeeper.model.events import Observed
+from oathkeeper.model.records import Backing
+from tests.support.world import TUESDAY_NINE, World
+from tests.unit.policy.test_settling import BUILD
+
+TASK = Backing(id="task-1", description="make build")
+
+
+def waiting_on(*work):
+    world = World()
+    world.turn(BUILD, "build it", backing=list(work))
+    return world
+
+
+def test_work_that_moves_is_left_alone_for_days_and_woken_once_it_stalls():
+    world = waiting_on(TASK)
+    for _ in range(4 * 24 * 3):
+        world.wait(minutes=20)
+        world.event(Observed, moved={TASK.id: world.now})
+    world.wait(hours=1)
+    assert (world.woken_at, world.statuses) == ([4 * 24 * 60 + 30], ["delivered"])
+
+
+@pytest.mark.parametrize(("ends_silently", "woken_at"), [(True, [1]), (False, [1.5])])
+def test_the_end_of_the_work_brings_the_wake_forward(ends_silently, woken_at):
+    world = waiting_on(TASK.model_copy(update={"ends_silently": ends_silently}))
+    world.wait(minutes=1)
+    world.event(Observed, ended=frozenset({TASK.id}))
+    world.wait(hours=1)
+    assert world.woken_at == woken_at
+
+
+def test_a_polling_loop_that_prints_nothing_gets_a_shorter_grace():
+    world = waiting_on(TASK.model_copy(update={"polls": True}))
+    world.wait(hours=1)
+    assert world.woken_at == [10]
+
+
+def test_an_idle_teammate_backs_nothing():
+    world = waiting_on(Backing(id="mate", description="build the app", idle=True))
+    world.wait(hours=1)
+    assert world.woken_at == [5]
+
+
+def test_a_task_from_an_earlier_turn_backs_a_promise():
+    world = World()
+    world.turn("Started.", "go", backing=[Backing(id="task-1", description="compile everything")])
+    world.wait(minutes=3)
+    world.turn("I'll tell you when it's done.", "ok?", backing=[Backing(id="task-1")])
+    world.wait(minutes=29)
+    assert (world.statuses, world.sent) == (["pending"], [])
+
+
+def test_a_task_from_before_a_reset_backs_nothing():
+    world = waiting_on(TASK)
+    world.reset()
+    world.turn("I'll tell you when CI is green.", "push it", backing=[TASK])
+    world.wait(hours=1)
+    assert (world.woken_at, world.statuses) == ([5], ["cancelled", "delivered"])
+
+
+def test_restatements_in_any_words_are_one_wait_and_any_last_words_keep_it():
+    world = World()
+    agents = [Backing(id=f"agent-{n}", description=f"audit part {n}") for n in range(4)]
+    world.turn("I'll sum up when the four auditors report.", "audit it", backing=agents, hears_ends=True)
+    notes = ["One is in. Three to go.", "Nothing odd in storage.", "Holding for the network one."]
+    for done, text in enumerate([*notes, "Rotate the keys, and pin the base image."], 1):
+        world.wait(minutes=25)
+        assert world.statuses == ["pending"]
+        world.turn(text, "an agent finished", automatic=True, backing=agents[done:], hears_ends=True)
+    world.wait(days=1)
+    assert (world.statuses, world.sent) == (["kept"], [])
+
+
+def test_a_conversation_keeps_its_own_time_zone():
+    world = World(quietHours={"start": "22:00", "end": "07:00"})
+    world.turn("Hello.", timezone="Asia/Seoul")
+    world.turn("I'll remind you about the visa at 8am tomorrow.")
+    assert world.oath.due_at == TUESDAY_NINE + timedelta(hours=14)
+    world.wait(hours=5)
+    world.turn(BUILD)
+    world.wait(hours=8, minutes=1)
+    assert world.woken_at == [13 * 60] and "+09:00" in world.sent[0].prompt
