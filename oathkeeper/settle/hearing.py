@@ -32,6 +32,8 @@ class Hearing:
     promises: list[FoundPromise]
     rivals: Terms
     """What the other open oaths name, and this one does not."""
+    rival_work: frozenset[str]
+    """The ids of what they were promised on, and this one was not."""
     is_latest: bool
 
     @property
@@ -70,7 +72,8 @@ class Hearing:
     @cached_property
     def work(self) -> list[Backing]:
         """All that will bring the agent back for it."""
-        return backing_for(self.oath.promise, self.subject, self.turn, self.oath.work_ids)
+        found = backing_for(self.oath.promise, self.subject, self.turn, self.oath.work_ids)
+        return [each for each in found if each.id not in self.rival_work]
 
     @cached_property
     def own_work(self) -> list[Backing]:
@@ -122,8 +125,7 @@ class Hearing:
         rest = re.findall(r"\w+", Words.of(self.prompt).without("asking", self.prompt))
         if not rest:
             return self.is_latest
-        is_about_it = all(terms(word) and self.subject.knows(terms(word)) for word in rest)
-        return is_about_it and bool(self.asked & self.subject.named)
+        return self.subject.knows(terms(" ".join(rest))) and bool(self.asked & self.subject.named)
 
 
 def hearings(
@@ -134,7 +136,10 @@ def hearings(
     said = statements(turn.text)
     subjects = [Subject.of(oath) for oath in oaths]
     named = frozenset().union(*(subject.named for subject in subjects))
+    backed = frozenset(oath.backing.id for oath in oaths if oath.backing)
     latest = max(oath.promised_at for oath in oaths)
     for oath, subject in zip(oaths, subjects, strict=True):
-        rivals = named - subject.named
-        yield Hearing(oath, subject, turn, now, said, promises, rivals, oath.promised_at == latest)
+        rivals, rival_work = named - subject.named, backed - {oath.backing and oath.backing.id}
+        yield Hearing(
+            oath, subject, turn, now, said, promises, rivals, rival_work, oath.promised_at == latest
+        )

@@ -142,7 +142,9 @@ def _by_words(hearing: Hearing) -> Settlement:
 
 def _gives_result(hearing: Hearing, said: Statement) -> bool:
     promise, subject = hearing.oath.promise, hearing.subject
-    if not said.is_assertion or subject.is_other(said.terms):
+    if not said.is_assertion or subject.is_other(said.terms or hearing.heard):
+        return False
+    if said.says is Says.ENDED and said.has("some") and hearing.is_brief:
         return False
     # A look that was promised for a later time is still owed then, unless the matter is over.
     is_appointment = hearing.is_early and not says("deadline", promise.text)
@@ -167,12 +169,12 @@ def _is_given_in_passing(hearing: Hearing, said: Statement) -> bool:
         return True
     if is_let_on and owes_answer(promise) and not hearing.is_early and hearing.heard & subject.around:
         return True
-    if not hearing.is_brief and not hearing.own_work and subject.is_named_in(hearing.heard):
+    if not hearing.is_brief and not hearing.own_work and subject.is_covered_by(hearing.heard):
         return said.is_result and bool(said.terms & subject.named)
     if not said.terms & subject.named:
         return False
     foreign = hearing.asked - subject.around
-    if said.has("aside"):
+    if said.has("aside") and (hearing.is_brief or subject.is_named_in(said.terms)):
         return said.is_result or owes_answer(promise)
     is_about_it = subject.knows(said.topic) and bool(said.topic & subject.named)
     is_named = is_about_it or (subject.is_named_in(said.terms) and not said.terms & foreign)
@@ -196,8 +198,12 @@ def _is_volunteered(hearing: Hearing, said: Statement) -> bool:
         return is_linked or is_unbidden or (hearing.is_latest and said.has("aside"))
     if not hearing.is_brief:
         return subject.is_named_in(hearing.heard) or is_unbidden
+    if is_unbidden and hearing.asked & subject.named and not subject.is_other(hearing.asked):
+        # News of it began the turn: its end, or the answer that was awaited.
+        if said.says is Says.ENDED or says("ended", hearing.prompt) or says("outside", promise.text):
+            return True
     if said.says is Says.ENDED:
-        return _has_it_ended(subject, said) or (is_unbidden and bool(hearing.asked & subject.named))
+        return _has_it_ended(subject, said)
     return said.says is Says.FINDING and subject.is_named_in(said.terms)
 
 

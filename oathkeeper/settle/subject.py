@@ -39,6 +39,11 @@ class Subject:
         shared = self.named & found
         return len(shared) >= 2 or bool(numbered(shared)) or bool(shared and shared == self.named)
 
+    def is_covered_by(self, found: Terms) -> bool:
+        """A long message shares a few terms with anything, so it must hold a good part of them."""
+        shared = self.named & found
+        return self.is_named_in(found) and (bool(numbered(shared)) or 2 * len(shared) >= len(self.named))
+
     def knows(self, found: Terms) -> bool:
         """None of the terms brings in anything new."""
         return found <= self.around

@@ -87,3 +87,21 @@ def test_a_conversation_keeps_its_own_time_zone():
     world.turn(BUILD)
     world.wait(hours=8, minutes=1)
     assert world.woken_at == [13 * 60] and "+09:00" in world.sent[0].prompt
+
+
+def test_the_pace_of_a_polling_loop_is_no_time_for_the_agent():
+    world = World()
+    loop = Backing(id="loop", description="poll the checks", polls=True)
+    world.turn("I'll check every 20 seconds and merge when the checks pass.", backing=[loop])
+    world.wait(minutes=9)
+    assert (world.statuses, world.sent) == (["pending"], [])
+
+
+def test_the_end_of_one_task_keeps_its_own_oath_and_not_the_others():
+    world = waiting_on(TASK)
+    docs = Backing(id="task-2", description="render the handbook")
+    world.turn(
+        "I'll tell you when the handbook is rendered.", "render the handbook too", backing=[TASK, docs]
+    )
+    world.turn("It has 84 pages.", "task-2 completed", automatic=True, backing=[TASK])
+    assert world.statuses == ["pending", "kept"]
