@@ -19,7 +19,7 @@ from oathkeeper.model.records import (
     StoredWake,
 )
 from oathkeeper.policy import timing, wakes
-from oathkeeper.settle import calls, failures, later, replies, work
+from oathkeeper.settle import calls, failures, later, repeating, replies, work
 from oathkeeper.settle.hearing import hearings
 from oathkeeper.settle.settlement import Fate, Settlement
 from oathkeeper.settle.subject import Subject, are_numbered_apart
@@ -120,8 +120,9 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         user_text=turn.user_text,
         working=_is_working(turn),
     )
+    candidates = [repeating.unless_polled(each, turn.backing, now) for each in found.promises]
     # With `ngramFilter` off every message is a candidate, and most are no promise to settle by.
-    promises = [promise for promise in found.promises if promise.score > settings.ngram_threshold]
+    promises = [promise for promise in candidates if promise.score > settings.ngram_threshold]
 
     earlier = _last_woken(conversation, named) if marked and not answers else []
     woken = (
@@ -137,7 +138,7 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
     settled = {hearing.oath.id: later.settle(hearing) for hearing in heard}
 
     everything = answered | settled
-    new = _untaken(found.promises, everything)
+    new = _untaken(candidates, everything)
     return Reading(
         turn=turn,
         answers_wake=answers,

@@ -198,10 +198,11 @@ def _is_volunteered(hearing: Hearing, said: Statement) -> bool:
         return is_linked or is_unbidden or (hearing.is_latest and said.has("aside"))
     if not hearing.is_brief:
         return subject.is_named_in(hearing.heard) or is_unbidden
-    if is_unbidden and hearing.asked & subject.named and not subject.is_other(hearing.asked):
-        # News of it began the turn: its end, or the answer that was awaited.
-        if said.says is Says.ENDED or says("ended", hearing.prompt) or says("outside", promise.text):
-            return True
+    is_its_news = is_unbidden and hearing.asked & subject.named and not subject.is_other(hearing.asked)
+    if is_its_news and (
+        said.says is Says.ENDED or says("ended", hearing.prompt) or says("outside", promise.text)
+    ):
+        return True  # Its end began the turn, or the answer that was awaited did.
     if said.says is Says.ENDED:
         return _has_it_ended(subject, said)
     return said.says is Says.FINDING and subject.is_named_in(said.terms)

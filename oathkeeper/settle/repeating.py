@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from oathkeeper.lang.due import find_due
 from oathkeeper.lang.progress import Words, says
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import FoundPromise
+from oathkeeper.model.records import Backing, FoundPromise, Trigger
 from oathkeeper.settle.statements import Says, Statement
 from oathkeeper.settle.subject import is_reminder
 
@@ -24,6 +24,14 @@ def next_time(promise: FoundPromise, now: datetime) -> datetime | None:
     # Days keep their clock time when the clocks change, and shorter periods their length.
     first = promise.due_at.astimezone(UTC if period % DAY else now.tzinfo)
     return (first + (max((now - first) // period, 0) + 1) * period).astimezone(UTC)
+
+
+def unless_polled(promise: FoundPromise, work: list[Backing], now: datetime) -> FoundPromise:
+    """Beside a loop that has just been started, "every 15 seconds" is its pace, and no time for the agent."""
+    is_polled = any(each.polls and each.first_seen_at == now for each in work)
+    if not is_polled or next_time(promise, now) is None:
+        return promise
+    return promise.model_copy(update={"due_at": None, "trigger": Trigger.EVENT})
 
 
 def awaits_condition(promise: FoundPromise) -> bool:

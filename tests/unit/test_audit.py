@@ -202,3 +202,45 @@ def test_files_that_are_shared_among_processes_give_the_same_report(audit, monke
     monkeypatch.setattr("oathkeeper.audit.WORTH_SHARING_BYTES", 0)
     assert audit(*files) == alone
     assert (*pick(alone, "files", "unreadable_lines"), len(alone["skipped_files"])) == (3, 1, 1)
+
+
+def test_each_wake_is_listed_with_its_time_and_reason(audit, tmp_path):
+    limit = {"kind": "usage_limit", "resets_at": stamp(120)}
+    rows = [
+        generic(0, PROMISE, chat="idle"),
+        generic(1, PROMISE, chat="limited"),
+        generic(2, "", chat="limited", error=limit),
+    ]
+    wakes = audit(rows)["wake_list"]
+    assert [(datetime.fromisoformat(each["at"]) - START, each["cause"]) for each in wakes] == [
+        (timedelta(minutes=5), "idle"),
+        (timedelta(minutes=120), "limit_reset"),
+    ]
+    assert "11:00: a usage limit" in audit(rows, arguments=[str(tmp_path / "logs"), "--wakes"])
+
+
+def test_a_reset_cancels_what_is_open(audit):
+    reset = {"event": "reset", "conversation_id": "c1", "at": stamp(2)}
+    assert pick(audit([generic(0, PROMISE), reset]), "called_off", "wakes") == (1, 0)
+
+
+def test_what_is_open_where_its_file_ends_is_set_apart(audit):
+    assert pick(audit([generic(0, PROMISE)]), "open_at_end", "left_hanging", "wakes") == (1, 0, 1)
+
+
+def test_a_wake_that_was_really_sent_is_credited_and_is_not_the_person(audit):
+    rows = [
+        claude(0, "user", "import it"),
+        claude_says(1, PROMISE),
+        claude(6, "user", "[Oath Keeper] Automatic reminder wake_0123456789abcdef0123."),
+        claude_says(7, f"[Oath Delivered] {RESULT}"),
+    ]
+    assert pick(audit(rows), "kept_when_woken", "kept_when_asked", "wakes") == (1, 0, 1)
+
+
+def test_repeated_records_count_once_and_the_stub_of_a_resume_is_no_turn(audit):
+    turn = [claude(0, "user", "import it"), claude_says(1, PROMISE)]
+    stub = claude_says(61, "No response requested.")
+    stub["message"]["model"] = "<synthetic>"
+    rows = [*turn, *turn, stub, claude(62, "user", "any news?"), claude_says(63, RESULT)]
+    assert pick(audit(rows), "turns", "promises", "kept_when_asked", "wakes") == (2, 1, 1, 1)
