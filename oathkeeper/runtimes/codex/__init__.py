@@ -75,7 +75,8 @@ class Codex(Hooked):
     def completed(self, turn: TurnEnded, raw: RawEvent, conversation: Conversation) -> list[Event]:
         path = transcript_of(turn.route or {})
         session = self._transcripts.up_to(path, raw.at)
-        backing = session.backing(start=self._transcripts.position(path))
+        session.look_at_agents(datetime.now(UTC))
+        backing = session.work.backing(start=self._transcripts.position(path))
         return [replace(turn, backing=backing, tool_calls=session.calls)]
 
     def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
@@ -86,6 +87,9 @@ class Codex(Hooked):
         )
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
+        if answer.prompt:  # No prompt hook fires for a continuation, and it may die like any turn.
+            payload = Payload.model_validate(raw.payload)
+            self._in_turn[self.key(payload.session_id)] = Path(payload.transcript_path or ""), raw.at
         return hooked.output(
             {"decision": "block", "reason": answer.prompt} if answer.prompt else {}, answer.notice
         )
@@ -162,7 +166,7 @@ class Codex(Hooked):
         session = self._transcripts.up_to(path, datetime.now(UTC))
         ended = session.ended
         if ended and ended.failure and ended.at >= started_at - CLOCK_SLACK:
-            backing = session.backing(start=self._transcripts.position(path))
+            backing = session.work.backing(start=self._transcripts.position(path))
             self.host.submit(replace(ended, key=key, at=max(ended.at, started_at), backing=backing))
             if self._in_turn.get(key) == (path, started_at):
                 del self._in_turn[key]

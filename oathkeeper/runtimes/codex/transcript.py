@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from oathkeeper.model.events import Event, Failure, Observed, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model.records import PROMPT_MARKER, Backing, Key
-from oathkeeper.model.text import clip
+from oathkeeper.model.records import PROMPT_MARKER, Key
+from oathkeeper.runtimes.codex.work import Call, Work
 from oathkeeper.runtimes.transcripts import jsonl
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.watch import file
 
 KEPT_CHARACTERS = 4000
 KEPT_CALLS = 200
@@ -21,8 +20,6 @@ KEPT_IDS = 50_000
 
 _KINDS = ("session_meta", "event_msg", "response_item")
 _NOT_TYPED = ("<environment_context>", "<user_instructions>", "<turn_aborted>", "<skill>", "# AGENTS.md")
-_LEFT_RUNNING = re.compile(r"Process running with session ID (\d+)")
-_SPAWNED = re.compile(r'^\{"agent_id": ?"([\w-]+)"')
 _REPORTED = re.compile(r'"agent_(?:path|id)": ?"([\w-]+)"')
 
 
@@ -36,6 +33,7 @@ def _events(path: Path, unreadable: Callable[[], None]) -> Iterator[Event]:
     session = Session(path)
     yield from jsonl.events(path, jsonl.once(session.read, _identity, KEPT_IDS), unreadable)
     yield from session.end_unmarked_turn()
+    yield from session.look_at_agents(datetime.now(UTC))
 
 
 def _identity(row: jsonl.Row) -> object:
@@ -51,27 +49,17 @@ class Session:
         """The latest turn, once it is over."""
         self.calls: list[ToolCall] = []
         """The turn's calls to MCP tools, which may send or schedule."""
-        self._path, self._key = path, Key("codex", "", path.stem)
+        self.work = Work(path)
+        self._key = Key("codex", "", path.stem)
         self._is_subagent = False
         self._prompt = ""
         self._last_words: tuple[datetime, str] | None = None
         self._resets_at: datetime | None = None
-        self._asked: dict[str, tuple[str, dict[str, Any]]] = {}
-        self._running: dict[str, str] = {}
-
-    def backing(self, start: int | None = None) -> list[Backing]:
-        """The commands and sub-agents that are running. The file records their ends, from byte `start` on."""
-        return [
-            Backing(
-                id=name,
-                description=description,
-                ends_silently=True,
-                targets=[] if start is None else [file.target(self._path, ends=_end_of(name), start=start)],
-            )
-            for name, description in self._running.items()
-        ]
+        self._asked: dict[str, Call] = {}
 
     def read(self, row: jsonl.Row) -> list[Event]:
+        if row.get("type") == "world_state":
+            self.work.forget_lost(row["payload"]["state"])
         if self._is_subagent or row.get("type") not in _KINDS:
             return []
         payload, at = row["payload"], jsonl.timestamp(row["timestamp"])
@@ -86,8 +74,9 @@ class Session:
                 return self._message(payload, at)
             case "task_started":
                 self.ended = None
+                return self.look_at_agents(at)
             case "task_complete":
-                return self._completed(payload, at)
+                return self.look_at_agents(at) + self._completed(payload, at)
             case "turn_aborted":
                 return self._end(at, "", interrupted=True)
             case "token_count":
@@ -97,8 +86,13 @@ class Session:
             case "function_call_output":
                 self._returned(payload)
             case _ if kind.endswith("_call"):
-                self._called(payload)
+                self._called(payload, at)
         return []
+
+    def look_at_agents(self, until: datetime) -> list[Event]:
+        """Ends the sub-agents that had finished by then."""
+        finished = (each for each in self.work.finished_agents() if each[0] <= until)
+        return [event for at, name in finished for event in self._agent_ended(name, at)]
 
     def end_unmarked_turn(self) -> list[Event]:
         return self._end(*self._last_words) if self._last_words else []
@@ -108,7 +102,8 @@ class Session:
         if payload["role"] == "assistant":
             self._last_words = (at, text)
         elif text.startswith("<subagent_notification>"):
-            return self._over(_REPORTED.findall(text[:200]), at)  # It starts no turn.
+            reported = _REPORTED.search(text[:200])  # It starts no turn.
+            return self._agent_ended(reported[1], at) if reported else []
         elif payload["role"] == "user" and not text.startswith(_NOT_TYPED):
             found = self.end_unmarked_turn()
             is_continued = text.startswith("<hook_prompt") and PROMPT_MARKER in text
@@ -117,35 +112,33 @@ class Session:
             return [*found, TurnStarted(key=self._key, at=at, id=self._id(at), user_text=self._prompt)]
         return []
 
-    def _called(self, payload: dict[str, Any]) -> None:
+    def _called(self, payload: dict[str, Any], at: datetime) -> None:
         self._last_words = None
         with suppress(*MISFIT):
-            self._asked[payload["call_id"]] = payload["name"], dict(json.loads(payload["arguments"]))
+            self._asked[payload["call_id"]] = Call(
+                payload["name"], dict(json.loads(payload["arguments"])), at
+            )
         if len(self._asked) > KEPT_CALLS:
             del self._asked[next(iter(self._asked))]
 
     def _returned(self, payload: dict[str, Any]) -> None:
-        name, given = self._asked.pop(payload.get("call_id", ""), ("", {}))
-        output = str(payload.get("output"))[:2000]
-        if started := _LEFT_RUNNING.search(output[:200]) or _SPAWNED.match(output):
-            self._running.setdefault(started[1], clip(str(given.get("cmd") or "sub-agent"), 300))
-        elif name == "send_input" and given.get("target"):
-            self._running[str(given["target"])] = "sub-agent"
-        elif name in ("write_stdin", "close_agent"):
-            self._running.pop(str(given.get("session_id") or given.get("target")), None)
-        if len(self._running) > KEPT_CALLS:
-            del self._running[next(iter(self._running))]
+        if call := self._asked.pop(payload.get("call_id", ""), None):
+            self.work.returned(call, str(payload.get("output"))[:2000])
 
     def _finished(self, item: dict[str, Any], at: datetime) -> list[Event]:
         if item.get("type") == "McpToolCall":
             name, arguments = f"mcp__{item['server']}__{item['tool']}", dict(item["arguments"] or {})
             call = ToolCall(name, arguments, item["status"] == "completed", item["id"])
             self.calls = [*self.calls[-KEPT_CALLS:], call]
-        return self._over([str(item.get("process_id"))], at)
+        return self._over(str(item.get("process_id")), at)
 
-    def _over(self, names: list[str], at: datetime) -> list[Event]:
-        ended = frozenset(name for name in names if self._running.pop(name, None) is not None)
-        return [Observed(key=self._key, at=at, id=self._id(at), ended=ended)] if ended else []
+    def _agent_ended(self, name: str, at: datetime) -> list[Event]:
+        """An agent writes its own rollout at every step, so one that has finished was moving all along."""
+        return [Observed(key=self._key, at=at, id=self._id(at), moved={name: at}), *self._over(name, at)]
+
+    def _over(self, name: str, at: datetime) -> list[Event]:
+        ended = Observed(key=self._key, at=at, id=self._id(at), ended=frozenset([name]))
+        return [ended] if self.work.end(name) else []
 
     def _completed(self, payload: dict[str, Any], at: datetime) -> list[Event]:
         if error := payload.get("error"):
@@ -168,19 +161,13 @@ class Session:
             automatic=prompt.startswith(("<hook_prompt", PROMPT_MARKER)),
             interrupted=interrupted,
             failure=failure,
-            backing=self.backing(),
+            backing=self.work.backing(),
             tool_calls=self.calls,
         )
         return [self.ended]
 
     def _id(self, at: datetime) -> str:
         return f"{self._key.conversation_id}:{at.isoformat()}"
-
-
-def _end_of(name: str) -> str:
-    if name.isdecimal():
-        return rf'"process_id": ?"{name}"'
-    return rf"<subagent_notification>[^\n]{{0,40}}{re.escape(name)}"
 
 
 def _reset_time(limits: dict[str, Any]) -> datetime | None:
