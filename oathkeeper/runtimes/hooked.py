@@ -12,6 +12,7 @@ from oathkeeper.deliver.waker import Delivery, Waker
 from oathkeeper.model.events import (
     Closed,
     Event,
+    Failure,
     Opened,
     Outcome,
     Refused,
@@ -103,6 +104,7 @@ class Hooked(Listener, Waker):
             # A turn that a hook has continued ends a second time under the same id.
             turn_id=turn and digest(turn, bool(payload.stop_hook_active), text),
             automatic=conversation.request.startswith(NOTIFICATIONS),
+            failure=Failure() if name == "StopFailure" else None,
             # Codex has no cap on continuations, so one never follows another.
             can_continue=name == "Stop" and not payload.stop_hook_active,
         )

@@ -22,6 +22,7 @@ from oathkeeper.model.events import (
 )
 from oathkeeper.model.records import Conversation, Key, Route, digest
 from oathkeeper.model.text import parse_json
+from oathkeeper.policy.deaths import RESUMING
 from oathkeeper.runtimes import hooked
 from oathkeeper.runtimes.base import Answer, History, Host, RawEvent, Response, Runtime
 from oathkeeper.runtimes.claude_code import installing, sessions, transcript, work
@@ -70,14 +71,14 @@ class ClaudeCode(Hooked):
         }
 
     def completed(self, turn: TurnEnded, raw: RawEvent, conversation: Conversation) -> list[Event]:
-        path, has_died = hooked.transcript_of(turn.route or {}), raw.payload["hook_event_name"] != "Stop"
+        path, has_died = hooked.transcript_of(turn.route or {}), turn.failure is not None
         is_worth_waiting = has_died or raw.payload.get("background_tasks")
         session = self._transcripts.up_to(
             path, raw.at, lambda read: not is_worth_waiting or read.has(turn.text)
         )
         if session.is_teammate:
             return []
-        turn = replace(turn, hears_ends=True, tool_calls=session.turn.own_calls if session.turn else [])
+        turn = replace(turn, hears_ends=True, tool_calls=session.take_calls())
         if has_died:
             recorded = session.turn.failure if session.turn and session.has(turn.text) else None
             # Without its record, it is safer to think that it may resume.
@@ -111,7 +112,8 @@ class ClaudeCode(Hooked):
         return Response()
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
-        return sessions.presence(conversation)
+        presence = sessions.presence(conversation)
+        return Presence.BUSY if presence is Presence.IDLE and self._will_continue(conversation) else presence
 
     def wake(self, delivery: Delivery) -> Outcome:
         if not delivery.closed:
@@ -135,6 +137,14 @@ class ClaudeCode(Hooked):
         )
         session = next(parents, None) or os.environ.get("CLAUDE_CODE_SESSION_ID")
         return self.key(str(session)) if session else None
+
+    def _will_continue(self, conversation: Conversation) -> bool:
+        """No hook tells that the person has asked for that in the limit's menu, and no wake cancels it."""
+        if conversation.limit is None:
+            return False
+        now = datetime.now(UTC)
+        at = self._transcripts.up_to(hooked.transcript_of(conversation.route), now).continues_at
+        return at is not None and now < at + RESUMING
 
     def _is_wanted(self, delivery: Delivery) -> bool:
         """The person may have cancelled or paused while the wake lay in the mailbox."""

@@ -45,7 +45,10 @@ class Task:
 
     def as_backing(self, transcript: Path) -> Backing:
         targets: list[Target] = []
-        if self.agent:
+        if self.agent and "@" in self.agent:
+            # A teammate in a pane of its own is one of the project's sessions, and nothing says which.
+            targets.append(file.target(transcript.parent))
+        elif self.agent:
             targets.append(
                 file.target(transcript.with_suffix("") / "subagents" / f"agent-{self.agent}.jsonl")
             )

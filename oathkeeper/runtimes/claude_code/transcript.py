@@ -18,6 +18,7 @@ from oathkeeper.model.events import (
     TurnStarted,
 )
 from oathkeeper.model.records import PROMPT_MARKER, Key
+from oathkeeper.runtimes.claude_code import leaving
 from oathkeeper.runtimes.claude_code.tasks import Tasks
 from oathkeeper.runtimes.hooked import unwrapped
 from oathkeeper.runtimes.transcripts import jsonl
@@ -27,7 +28,8 @@ KEPT_CHARACTERS = 4000
 KEPT_IDS = 50_000
 
 _TEAMMATE_OPENINGS = ("<teammate-message", "Another Claude session sent a message")
-_LOCAL_OUTPUT = ("<local-command-", "<bash-")
+_LOCAL_OUTPUT = ("<local-command-", "<bash-", "<command-name>/rate-limit-options<")
+_WILL_CONTINUE = ("set to continue automatically", "will continue automatically")
 _RESUME_STUB = "No response requested."
 _OWN_SCHEDULER = ("CronCreate", "CronDelete")
 
@@ -70,7 +72,11 @@ class Session:
         self.tasks = Tasks()
         self.is_teammate: bool | None = None
         """A teammate in a pane of its own is a session too. Its promises are to its lead."""
+        self.continues_at: datetime | None = None
+        """When Claude Code has said that it will take up the turn that a usage limit cut short."""
+        self._resets_at: datetime | None = None
         self._has_exited = False
+        self._was_left = False
         self._path = path
         self._key = Key("claude-code", "", path.stem)
 
@@ -78,6 +84,8 @@ class Session:
         kind = row.get("type")
         if row.get("isSidechain") or row.get("isCompactSummary"):
             return []
+        if kind in ("cost-state", "user", "assistant"):
+            self._was_left = kind == "cost-state"
         if kind == "attachment":
             return self._attached(row, row["attachment"])
         if kind == "system" and row.get("subtype") in ("informational", "local_command"):
@@ -103,6 +111,15 @@ class Session:
         return bool(
             self.turn and self.turn.text and self.turn.text.strip().endswith(last_words.strip()[-100:])
         )
+
+    def take_calls(self) -> list[ToolCall]:
+        """Each is given once: at a Stop, the file may still end with the turn before."""
+        if self.turn is None:
+            return []
+        calls = self.turn.own_calls
+        for call in calls:
+            del self.turn.calls[call.id]
+        return calls
 
     def end_turn(self) -> list[Event]:
         turn, self.turn = self.turn, None
@@ -131,8 +148,10 @@ class Session:
             return []
         is_at_work = any(not each.idle for each in self.tasks.backing(self._path, turn.at))
         is_cut = turn.is_answered and not turn.failure and (turn.text is None or is_at_work)
-        last = Closed if is_cut else Opened
-        return [*self.end_turn(), *([] if self._has_exited else [last(key=self._key, at=turn.at, id="end")])]
+        found = self.end_turn()
+        if not self._has_exited:
+            found.append((Closed if is_cut else Opened)(key=self._key, at=turn.at, id="end"))
+        return [*found, leaving.last_event(self._key, self._path)] if self._was_left else found
 
     def _attached(self, row: jsonl.Row, attachment: dict[str, Any]) -> list[Event]:
         if attachment.get("type") == "queued_command":
@@ -147,9 +166,15 @@ class Session:
         return []
 
     def _noted(self, row: jsonl.Row, text: str) -> list[Event]:
-        if self.turn and self.turn.failure and "set to continue automatically" in text:
-            self.turn.failure = replace(self.turn.failure, resumes=True)
+        self._note_continuing(row, text)
         return self._prompted(row, jsonl.timestamp(row["timestamp"]), text) if _clears(text) else []
+
+    def _note_continuing(self, row: jsonl.Row, text: str) -> None:
+        if any(words in text[:200] for words in _WILL_CONTINUE):
+            at = jsonl.timestamp(row["timestamp"])
+            self.continues_at = max(self._resets_at or at, at)
+            if self.turn and self.turn.failure:
+                self.turn.failure = replace(self.turn.failure, resumes=True)
 
     def _prompted(self, row: jsonl.Row, at: datetime, text: str) -> list[Event]:
         turn = self.turn
@@ -158,8 +183,11 @@ class Session:
                 turn.text = None
             return self.end_turn()
         is_inside = row.get("isMeta") and turn and turn.text is None and not row.get("turnOrigin")
-        if is_inside or text.startswith(_LOCAL_OUTPUT):
-            return []  # A skill's text, a hook's note, or what a command of the person's printed.
+        if text.startswith(_LOCAL_OUTPUT):  # What a command of the person's printed.
+            self._note_continuing(row, text)
+            return []
+        if is_inside:  # A skill's text, or a hook's note.
+            return []
         is_message = text.startswith(_TEAMMATE_OPENINGS)
         if self.is_teammate is None:
             self.is_teammate = is_message and bool(row.get("teamName")) and '"team-lead"' in text[:200]
@@ -187,6 +215,10 @@ class Session:
         if not (turn.is_answered or self.is_teammate):
             found.append(TurnStarted(key=self._key, at=turn.at, id=turn.id, user_text=turn.prompt))
         failure = _failure(row)
+        if failure is None:
+            self.continues_at = None
+        elif failure.resets_at:
+            self._resets_at = failure.resets_at
         if uses:
             turn.text = None
         elif text or failure:
@@ -209,7 +241,7 @@ class Session:
 
 
 def _clears(text: str) -> bool:
-    return "<command-name>/clear</command-name>" in text[:200]
+    return leaving.CLEAR in text[:200]
 
 
 def _failure(row: jsonl.Row) -> Failure | None:

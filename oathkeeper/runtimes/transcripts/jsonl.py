@@ -19,12 +19,12 @@ OPENING_ROWS = 200
 
 def opens_with(path: Path, is_ours: Callable[[Row], bool]) -> bool:
     """Whether one of the file's first lines is in the format."""
-    return any(row is not None and is_ours(row) for row in islice(_rows(path), OPENING_ROWS))
+    return any(row is not None and is_ours(row) for row in islice(rows(path), OPENING_ROWS))
 
 
 def events(path: Path, read: Callable[[Row], list[Event]], unreadable: Callable[[], None]) -> Iterator[Event]:
     """What `read` makes of each row. It may take a row's shape for granted: a misfit is unreadable."""
-    for row in _rows(path):
+    for row in rows(path):
         if row is None:
             unreadable()
             continue
@@ -63,7 +63,7 @@ def timestamp(text: str) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _rows(path: Path) -> Iterator[Row | None]:
+def rows(path: Path) -> Iterator[Row | None]:
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))
     with path.open(encoding=encoding, errors="replace") as file:

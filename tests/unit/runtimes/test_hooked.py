@@ -264,7 +264,10 @@ def test_backing_comes_from_the_payload_past_entries_of_unknown_shape(chat):
 def test_words_sent_through_a_messaging_tool_are_scanned_once(chat, failed, oaths):
     use = {"type": "tool_use", "id": "u1", "name": "mcp__chat__send_message", "input": {"text": PROMISE}}
     result = {"type": "tool_result", "tool_use_id": "u1", "is_error": failed}
-    chat.write({"message": {"content": [use]}}, {"promptId": "turn-0", "message": {"content": [result]}})
+    chat.write(
+        {"type": "assistant", "message": {"content": [use]}},
+        {"type": "user", "message": {"content": [result]}},
+    )
     chat.stop(None)
     assert len(chat.stored.oaths) == oaths
 
@@ -298,6 +301,22 @@ def test_presence_beside_a_background_task(chat, listed, pid, in_turn, presence)
     if in_turn:
         chat.hook("UserPromptSubmit", prompt="")
 
+    assert chat.presence() == presence
+
+
+@claude
+@pytest.mark.parametrize(("minutes_ago", "presence"), [(1, Presence.BUSY), (4, Presence.IDLE)])
+def test_no_wake_overtakes_a_turn_that_the_person_told_claude_to_take_up(chat, minutes_ago, presence):
+    chat.program(f"echo '{json.dumps([{'sessionId': SESSION, 'status': 'idle'}])}'")
+    reset = datetime.now(UTC) - timedelta(minutes=minutes_ago)
+    before = {"timestamp": (reset - timedelta(hours=1)).isoformat()}
+    limit = {"isApiErrorMessage": True, "error": "rate_limit", "quotaLimits": {"resetsAt": reset.timestamp()}}
+    chat.write({"type": "assistant", "message": {"content": "Limit reached."}, **limit, **before})
+    chat.hook("StopFailure", error="rate_limit", last_assistant_message="Limit reached.")
+    assert chat.presence() == Presence.IDLE
+
+    chosen = "<local-command-stdout>It will continue automatically at noon.</local-command-stdout>"
+    chat.write({"type": "user", "message": {"content": chosen}, **before})
     assert chat.presence() == presence
 
 
@@ -503,6 +522,21 @@ def test_a_slash_command_that_another_thread_explains_costs_this_one_nothing(cha
     assert chat.presence() == Presence.IDLE
     chat.hook("SessionEnd")
     assert chat.oath.status == "pending"
+
+
+@codex
+def test_a_continuation_that_dies_is_owed_again_though_no_hook_says_so(chat):
+    chat.stop(PROMISE)
+    with chat.keeper.edit(chat.key) as (conversation, _):
+        conversation.oaths[0].due_at = datetime.now(UTC)
+    assert continuation(chat, chat.stop("Oslo is in Norway."))
+    chat.write(
+        {"type": "event_msg", "payload": {"type": "task_complete", "error": {"message": "Bad gateway"}}}
+    )
+    threading.Thread(target=chat.runtime.listener.poll, daemon=True).start()
+
+    wait_for(lambda: chat.oath.status == "pending")
+    assert "its turn died" in chat.oath.reason
 
 
 @codex
