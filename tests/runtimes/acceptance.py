@@ -61,6 +61,14 @@ def script_the_wake(sandbox, model):
     model.on(PROMPT_MARKER, Shell(f"cat {path}"), Say(report))
 
 
+def begin(driver, sandbox, model):
+    """The driver, with oathkeeper installed and a conversation open."""
+    script_the_wake(sandbox, model)
+    sandbox.oathkeeper("install", driver.runtime, "--yes")
+    driver.open()
+    return driver
+
+
 def wait_to_see(driver, text):
     eventually(lambda: text in " ".join(driver.seen().split()), f"the person to see {text!r}")
 
@@ -88,11 +96,7 @@ class Acceptance:
 
     @pytest.fixture
     def chat(self, driver, sandbox, model):
-        """The driver, with oathkeeper installed and a conversation open."""
-        script_the_wake(sandbox, model)
-        sandbox.oathkeeper("install", driver.runtime, "--yes")
-        driver.open()
-        return driver
+        return begin(driver, sandbox, model)
 
     def test_an_idle_conversation_is_woken_and_the_person_sees_what_a_tool_found(self, chat, sandbox, model):
         oath = get_promise(chat, sandbox, model)

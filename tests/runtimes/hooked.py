@@ -13,11 +13,13 @@ from tests.runtimes.acceptance import (
     Acceptance,
     assert_delivered_once,
     assert_no_wake,
+    begin,
     get_promise,
     wait_to_see,
 )
-from tests.runtimes.script import Hold, Say, Shell
+from tests.runtimes.script import Hold, Limit, Say, Shell
 from tests.runtimes.waiting import eventually, stays
+from tests.runtimes.waits import REQUEST, assert_woken_once, audited
 
 NOTICE = "Oath Keeper will follow up"
 LATER = "I'll send you the invoice totals in 3 hours."
@@ -48,6 +50,12 @@ class TerminalDriver:
         """As `open`, for a test that calls an MCP server."""
         self.open()
 
+    def subscribe(self):
+        """Before `open`: gives it an account that has usage limits."""
+
+    def accept_the_limit(self):
+        """Closes whatever the runtime opens at a usage limit."""
+
     def say(self, text):
         self.terminal.submit(text)
 
@@ -62,6 +70,9 @@ class TerminalDriver:
     def wait_until_idle(self):
         """A reply shows before its turn has ended."""
         eventually(lambda: "esc to interrupt" not in self.seen().lower(), "the turn to end")
+
+    def has_written(self, text):
+        return any(text in path.read_text() for path in self.sandbox.home.glob(self.transcripts))
 
     @property
     def session(self):
@@ -105,6 +116,36 @@ class HookedAcceptance(Acceptance):
         wait_to_see(chat, RESULT)
         assert_delivered_once(sandbox, model)
 
+    def test_audit_credits_an_idle_wake_and_one_that_continued_a_turn(self, chat, sandbox, model):
+        get_promise(chat, sandbox, model)
+        sandbox.wait_for_oath("delivered")
+        sandbox.oathkeeper("pause")
+        model.on("Total the invoices.", "I'll send you the invoice totals in 1 second.")
+        chat.say("Total the invoices.")
+        sandbox.wait_for_oath("queued")
+        slow = Hold(Say("Lisbon is the capital of Portugal."))
+        model.on("Name a capital.", slow)
+        model.on(PROMPT_MARKER, f"{REPLY_MARKER} The invoices come to 940 euros.")
+        chat.say("Name a capital.")
+        eventually(slow.reached.is_set, "the slow turn to begin")
+        sandbox.oathkeeper("resume")
+        slow.release()
+
+        eventually(lambda: sandbox.oaths()[1]["status"] == "delivered", "the second result")
+        eventually(lambda: chat.has_written("940 euros"), "the second result to be written down")
+        assert audited(chat, sandbox) == (["time", "time"], ["kept_when_woken", "kept_when_woken"])
+
+    def test_resume_after_limit_takes_up_a_turn_that_promised_nothing(self, driver, sandbox, model):
+        sandbox.configure(resumeAfterLimit=True)
+        driver.subscribe()
+        chat, limit = begin(driver, sandbox, model), Limit(6)
+        model.on(REQUEST, limit)
+        chat.say(REQUEST)
+        chat.accept_the_limit()
+
+        wake = assert_woken_once(chat, sandbox, model, "Carry on where you stopped")
+        assert wake.at >= limit.resets_at
+
     def test_a_wake_reaches_its_own_conversation_and_lists_only_its_oaths(self, chat, sandbox, model):
         sandbox.oathkeeper("pause")
         get_promise(chat, sandbox, model)
@@ -139,12 +180,7 @@ class HookedAcceptance(Acceptance):
         driver.say("Remind me.")
         eventually(reply.reached.is_set, "the tool to return")
         # A real model takes long enough over its reply for the call to reach the transcript.
-        eventually(
-            lambda: any(
-                driver.tool_result in path.read_text() for path in sandbox.home.glob(driver.transcripts)
-            ),
-            "the call to be written down",
-        )
+        eventually(lambda: driver.has_written(driver.tool_result), "the call to be written down")
         reply.release()
 
         assert "backed by" in sandbox.wait_for_oath()["reason"]

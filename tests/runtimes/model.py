@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 from tests.runtimes import wires
-from tests.runtimes.script import Fail, Script
+from tests.runtimes.script import Fail, Limit, Script
 
 NAME = "scripted"
 
@@ -41,6 +41,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._fail(404)
         request = wire.read(json.loads(content))
         step = self.server.script.answer(request)
+        if isinstance(step, Limit):
+            return self._send(429, *wire.refuse(step.resets_at))
         return (
             self._fail(step.status) if isinstance(step, Fail) else self._send(200, wire.write(step, request))
         )
@@ -48,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _fail(self, status):
         self._send(status, {"error": {"type": "invalid_request_error", "message": "A scripted failure."}})
 
-    def _send(self, status, body):
+    def _send(self, status, body, headers=()):
         is_stream = isinstance(body, str)
         content = (body if is_stream else json.dumps(body)).encode()
         # A runtime hangs up on a held turn when the person interrupts it.
@@ -56,6 +58,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(status)
             self.send_header("Content-Type", "text/event-stream" if is_stream else "application/json")
             self.send_header("Content-Length", str(len(content)))
+            for name, value in dict(headers).items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(content)
 

@@ -78,6 +78,14 @@ class Fail:
 
 
 @dataclass
+class Limit:
+    """The account is at a usage limit, which resets that long after it is met."""
+
+    seconds: int
+    resets_at: int | None = None
+
+
+@dataclass
 class Hold:
     """Keeps the turn open until `release`, then takes the step."""
 
@@ -87,6 +95,11 @@ class Hold:
 
     def release(self):
         self.released.set()
+
+
+@dataclass
+class Busy(Hold):
+    """As `Hold`, for an agent that keeps calling a tool meanwhile. It has to be a rule's last step."""
 
 
 class Script:
@@ -108,15 +121,17 @@ class Script:
         return [request for request in self.requests if request.cue == cue and request.step == 0]
 
     def answer(self, request):
-        """A `Say` of plain text, a `Call` or a `Fail`."""
+        """A `Say` of plain text, a `Call`, a `Fail` or a `Limit`."""
         if self.is_aside(request):
             return Say(self.aside)
         step = self._choose(request)
         self.requests.append(request)
         if isinstance(step, Hold):
             step.reached.set()
-            step.released.wait()
-            step = step.then
+            is_released = step.released.wait(0.5 if isinstance(step, Busy) else None)
+            step = step.then if is_released else Shell(f"echo step {request.step}")
+        if isinstance(step, Limit):
+            step.resets_at = step.resets_at or int(time.time()) + step.seconds
         if isinstance(step, Shell):
             name = next((name for name in SHELL_TOOLS if name in request.tools), None)
             return Call(name, SHELL_TOOLS[name](step.command)) if name else Say("I have no shell tool.")
@@ -144,5 +159,6 @@ class Script:
                 for cue, steps in reversed(self._rules):
                     if cue in text:
                         request.cue, request.step = cue, results
-                        return steps[results] if results < len(steps) else Say("Done.")
+                        last = steps[-1] if isinstance(steps[-1], Busy) else Say("Done.")
+                        return steps[results] if results < len(steps) else last
         return Say("Noted.")

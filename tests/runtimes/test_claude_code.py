@@ -1,20 +1,41 @@
 import json
 import os
 import signal
+import time
+from datetime import datetime
 
 import pytest
 
+from oathkeeper.model.records import PROMPT_MARKER
 from tests.runtimes.acceptance import (
     PROMISE,
     QUESTION,
     RESULT,
     assert_delivered_once,
+    begin,
     get_promise,
     wait_to_see,
 )
 from tests.runtimes.hooked import HookedAcceptance, TerminalDriver, interrupt_a_turn
-from tests.runtimes.script import Call, Hold, Say, Shell
+from tests.runtimes.script import Busy, Call, Hold, Limit, Say, Shell
 from tests.runtimes.waiting import eventually, stays
+from tests.runtimes.waits import (
+    GRACE,
+    REPORT,
+    WAIT,
+    assert_kept_unaided,
+    assert_left_alone,
+    assert_woken_once,
+    audited,
+    finish,
+    start_work,
+    until_done,
+)
+
+LIMIT_MENU = "Stop and wait for limit to reset"
+TASK_ENDED = "<task-id>"
+"""The cue of a task's notification. A wake comes in the same wrapper, with no id."""
+TEAMMATE = Call("Agent", {"name": "builder", "description": "build", "prompt": "Make both targets."})
 
 
 class ClaudeCode(TerminalDriver):
@@ -40,12 +61,31 @@ class ClaudeCode(TerminalDriver):
         sandbox.write(".claude.json", {"hasCompletedOnboarding": True, "projects": projects})
         # Someone else's CwdChanged hook is what makes Claude Code forget the files that it watches.
         theirs = {"CwdChanged": [{"hooks": [{"type": "command", "command": "true"}]}]}
-        allowed = ["mcp__oathkeeper", "mcp__clock", "Bash(sleep *)"]
+        allowed = ["mcp__oathkeeper", "mcp__clock", "Bash(sleep *)", "Bash(sh build.sh)"]
         sandbox.write(self.hooks_file, {"hooks": theirs, "permissions": {"allow": allowed}})
 
     def start(self, *arguments):
         self.terminal = self.terminals.open("claude", "--permission-mode", "manual", *arguments)
         self.terminal.wait_for("manual mode on")
+
+    def subscribe(self, resumes=False):
+        """A made-up sign-in. With a plain token, Claude Code neither gives the reset time nor resumes."""
+        del self.sandbox.env["ANTHROPIC_AUTH_TOKEN"]
+        account = {
+            "accessToken": "dummy",
+            "expiresAt": int(time.time() + 86400) * 1000,
+            "scopes": ["user:inference", "user:profile"],
+            "subscriptionType": "max",
+        }
+        self.sandbox.write(".claude/.credentials.json", {"claudeAiOauth": account})
+        settings = json.loads((self.sandbox.home / self.hooks_file).read_text())
+        self.sandbox.write(self.hooks_file, settings | {"autoContinueAtUsageLimit": resumes})
+
+    def accept_the_limit(self):
+        """Unless it is set to resume by itself, Claude Code opens a menu, and takes no wake behind it."""
+        self.terminal.wait_for(LIMIT_MENU)
+        # The menu shows before it takes keys.
+        eventually(lambda: LIMIT_MENU not in self.seen() or self.terminal.press("Enter"), "the menu to close")
 
     def reopen(self):
         self.start("--resume", self.session)
@@ -83,12 +123,19 @@ def in_background(command, description):
     return Call("Bash", {"command": command, "description": description, "run_in_background": True})
 
 
+def send_message(to, message):
+    """The tool has to be loaded first."""
+    load = Call("ToolSearch", {"query": "select:SendMessage"})
+    return load, Call("SendMessage", {"to": to, "summary": "build", "message": message})
+
+
+@pytest.fixture
+def driver(sandbox, model, terminals):
+    return ClaudeCode(sandbox, model, terminals)
+
+
 @pytest.mark.pins("claude_code")
 class TestClaudeCode(HookedAcceptance):
-    @pytest.fixture
-    def driver(self, sandbox, model, terminals):
-        return ClaudeCode(sandbox, model, terminals)
-
     def test_neither_a_dev_server_nor_a_change_of_directory_stops_a_wake(self, chat, sandbox, model):
         sandbox.oathkeeper("pause")
         (sandbox.project / "web").mkdir()
@@ -101,19 +148,6 @@ class TestClaudeCode(HookedAcceptance):
 
         wait_to_see(chat, RESULT)
         assert_delivered_once(sandbox, model)
-
-    def test_a_background_task_that_brings_the_agent_back_costs_no_wake(self, chat, sandbox, model):
-        sandbox.configure(defaultDelaySeconds=1)
-        gate = sandbox.project / "gate"
-        os.mkfifo(gate)
-        promise = "I'll let you know when the build finishes."
-        model.on(QUESTION, in_background(f"cat {gate}", "run the build"), promise)
-        model.on("<task-notification>", "The build finished, and all 212 tests passed.")
-        chat.say(QUESTION)
-
-        assert "backed by" in sandbox.wait_for_oath()["reason"]
-        gate.write_text("built\n")
-        assert sandbox.wait_for_oath("kept")["wakes"] == 0
 
     def test_a_sub_agent_makes_no_oath_and_holds_up_no_wake(self, chat, sandbox, model):
         helper = Hold(Say("I'll follow up with the rest of the survey in 2 seconds."))
@@ -138,3 +172,134 @@ class TestClaudeCode(HookedAcceptance):
 
         wait_to_see(chat, RESULT)
         assert_delivered_once(sandbox, model)
+
+
+@pytest.mark.pins("claude_code")
+class TestWaits:
+    @pytest.fixture
+    def chat(self, driver, sandbox, model):
+        sandbox.configure(backedGraceSeconds=GRACE)
+        return begin(driver, sandbox, model)
+
+    @pytest.fixture
+    def lead(self, driver, sandbox, model):
+        sandbox.configure(backedGraceSeconds=GRACE)
+        sandbox.env["CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"] = "1"
+        return begin(driver, sandbox, model)
+
+    def test_a_task_that_keeps_writing_is_left_alone_past_the_grace(self, chat, sandbox, model):
+        model.on(TASK_ENDED, REPORT)
+        start_work(chat, sandbox, model, in_background(until_done(sandbox, "echo compiling"), "build"))
+
+        assert_left_alone(sandbox, model)
+        finish(sandbox)
+        assert_kept_unaided(chat, sandbox, model)
+        sandbox.configure(backedGraceSeconds=1800)  # A transcript does not show what a shell wrote.
+        assert audited(chat, sandbox) == ([], ["kept_unaided"])
+
+    def test_a_task_that_stalls_costs_one_wake(self, chat, sandbox, model):
+        oath = start_work(chat, sandbox, model, in_background(until_done(sandbox), "build"))
+
+        wake = assert_woken_once(chat, sandbox, model, "no progress")
+        assert wake.at >= datetime.fromisoformat(oath["created_at"]).timestamp() + GRACE
+        assert audited(chat, sandbox) == (["stalled"], ["kept_when_woken"])
+
+    def test_a_task_from_before_clear_backs_nothing(self, chat, sandbox, model):
+        sandbox.configure(defaultDelaySeconds=1)
+        start_work(chat, sandbox, model, in_background(until_done(sandbox, "echo compiling"), "build"))
+        chat.reset()
+        sandbox.wait_for_oath("cancelled")
+        model.on(QUESTION, WAIT)
+        chat.say(QUESTION)
+
+        assert sandbox.wait_for_oath("delivered")["wakes"] == 1
+        [wake] = model.turns(PROMPT_MARKER)
+        assert "nothing else is going to bring you back" in wake.prompt
+        assert audited(chat, sandbox) == (["idle"], ["kept_when_woken", "called_off"])
+
+    def test_a_resumed_agent_is_left_alone_while_it_works(self, chat, sandbox, model):
+        task = {"description": "build", "prompt": "Read the makefile.", "run_in_background": True}
+        model.on("Read the makefile.", "It has two targets.")
+        model.on(TASK_ENDED, "There are two targets.")
+        model.on("List the targets.", Call("Agent", task), "It is delegated.")
+        chat.say("List the targets.")
+        wait_to_see(chat, "There are two targets.")
+        [record] = sandbox.home.glob(".claude/projects/*/*/subagents/agent-*.jsonl")
+        working = Busy(Say("Both targets are built."))
+        model.on("Make both targets.", working)
+        model.on(TASK_ENDED, REPORT)
+        start_work(
+            chat, sandbox, model, *send_message(record.stem.removeprefix("agent-"), "Make both targets.")
+        )
+
+        assert_left_alone(sandbox, model)
+        working.release()
+        assert_kept_unaided(chat, sandbox, model)
+        assert audited(chat, sandbox) == ([], ["kept_unaided"])
+
+    def test_a_working_teammate_is_left_alone_and_its_words_are_not_the_persons(self, lead, sandbox, model):
+        working = Busy(Say("Both targets are built."))
+        note = Hold(send_message("team-lead", "Never mind the build, cancel that.")[1])
+        model.on("Make both targets.", send_message("", "")[0], note, working)
+        model.on("Never mind the build", "Still waiting on the build.")
+        model.on("idle_notification", REPORT)
+        start_work(lead, sandbox, model, TEAMMATE)
+        note.release()
+        eventually(lambda: "Still waiting" in sandbox.oaths()[0]["reason"], "the wait to be restated")
+
+        assert_left_alone(sandbox, model)
+        working.release()
+        assert_kept_unaided(lead, sandbox, model)
+        assert audited(lead, sandbox) == ([], ["kept_unaided"])
+
+    def test_a_teammate_in_a_pane_is_left_alone_and_promises_the_person_nothing(self, driver, sandbox, model):
+        sandbox.configure(backedGraceSeconds=2 * GRACE)  # It is a program of its own, and has to start.
+        sandbox.env["CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"] = "1"
+        sandbox.oathkeeper("install", driver.runtime, "--yes")
+        driver.start("--teammate-mode", "tmux")
+        working = Busy(Say("I'll send you the logs in 2 seconds."))
+        model.on("Make both targets.", working)
+        model.on("idle_notification", REPORT)
+        start_work(driver, sandbox, model, TEAMMATE)
+
+        assert_left_alone(sandbox, model)
+        working.release()
+        assert sandbox.wait_for_oath("kept")["wakes"] == 0
+        assert audited(driver, sandbox) == ([], ["kept_unaided"])
+        assert len(sandbox.oaths()) == 1
+
+    def test_an_idle_teammate_backs_nothing(self, lead, sandbox, model):
+        sandbox.configure(defaultDelaySeconds=1, backedGraceSeconds=1800)
+        working = Hold(Say("The build has been handed to the farm."))
+        model.on("Make both targets.", working)
+        model.on("idle_notification", "The farm has it. I'll report back when the build is done.")
+        assert "backed by" in start_work(lead, sandbox, model, TEAMMATE)["reason"]
+        working.release()
+
+        assert_woken_once(lead, sandbox, model, "nothing else is going to bring you back")
+        assert audited(lead, sandbox) == (["idle"], ["kept_when_woken"])
+
+    def test_a_result_lost_to_a_usage_limit_costs_one_wake_after_the_reset(self, driver, sandbox, model):
+        driver.subscribe()
+        chat, limit = begin(driver, sandbox, model), Limit(6)
+        lose_the_result(chat, sandbox, model, limit)
+        chat.accept_the_limit()
+
+        assert assert_woken_once(chat, sandbox, model, "a usage limit").at >= limit.resets_at
+        assert audited(chat, sandbox) == (["limit_reset"], ["kept_when_woken"])
+
+    def test_a_turn_that_claude_code_takes_up_after_a_limit_costs_no_wake(self, driver, sandbox, model):
+        driver.subscribe(resumes=True)
+        chat = begin(driver, sandbox, model)
+        model.on("usage limit has reset", REPORT)
+        lose_the_result(chat, sandbox, model, Limit(3))
+
+        assert_kept_unaided(chat, sandbox, model)
+        assert audited(chat, sandbox) == ([], ["kept_unaided"])
+
+
+def lose_the_result(chat, sandbox, model, limit):
+    """The turn that a finished task begins runs into the limit."""
+    start_work(chat, sandbox, model, in_background(until_done(sandbox), "build"))
+    model.on(TASK_ENDED, limit)
+    finish(sandbox)

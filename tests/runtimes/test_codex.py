@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import signal
@@ -6,14 +7,27 @@ from contextlib import suppress
 import pytest
 
 from tests.runtimes.acceptance import (
+    QUESTION,
     RESULT,
     assert_delivered_once,
+    assert_no_wake,
+    begin,
     get_promise,
     wait_to_see,
 )
 from tests.runtimes.hooked import HookedAcceptance, TerminalDriver, findings, interrupt_a_turn
-from tests.runtimes.script import Call
+from tests.runtimes.script import Busy, Call, Limit, Say
 from tests.runtimes.waiting import eventually, stays
+from tests.runtimes.waits import (
+    GRACE,
+    WAIT,
+    assert_left_alone,
+    assert_woken_once,
+    audited,
+    finish,
+    start_work,
+    until_done,
+)
 
 CONFIG = """\
 model = "scripted"
@@ -155,3 +169,76 @@ class TestCodex(HookedAcceptance):
 
         assert_delivered_once(sandbox, model)
         assert calls.read_text() == "\n"
+
+
+def left_running(command):
+    return Call("exec_command", {"cmd": command, "yield_time_ms": 250})
+
+
+@pytest.mark.pins("codex")
+class TestWaits:
+    @pytest.fixture
+    def chat(self, sandbox, model, terminals):
+        sandbox.configure(backedGraceSeconds=GRACE)
+        return begin(Codex(sandbox, model, terminals, []), sandbox, model)
+
+    def test_a_command_is_left_alone_while_it_runs_and_its_end_costs_one_wake(self, chat, sandbox, model):
+        sandbox.configure(defaultDelaySeconds=1, backedGraceSeconds=1800)
+        start_work(chat, sandbox, model, left_running(until_done(sandbox)))
+
+        assert_no_wake(model)
+        finish(sandbox)
+        assert_woken_once(chat, sandbox, model, "work has ended")
+        assert audited(chat, sandbox) == (["work_ended"], ["kept_when_woken"])
+
+    def test_a_command_that_outlasts_the_grace_costs_one_wake(self, chat, sandbox, model):
+        start_work(chat, sandbox, model, left_running("sleep 900"))
+
+        assert_woken_once(chat, sandbox, model, "no progress")
+        assert audited(chat, sandbox) == (["stalled"], ["kept_when_woken"])
+
+    def test_a_resumed_agent_is_left_alone_while_it_works_and_its_end_costs_one_wake(
+        self, chat, sandbox, model
+    ):
+        model.on("Read the makefile.", "It has two targets.")
+        spawn = Call("spawn_agent", {"message": "Read the makefile."}, "multi_agent_v1")
+        model.on("List the targets.", spawn, "It is delegated.")
+        chat.say("List the targets.")
+        eventually(lambda: chat.has_written("<subagent_notification>\\n"), "the sub-agent to report")
+        wait_to_see(chat, "It is delegated.")
+        chat.wait_until_idle()
+        spawned = next(each for each in model.requests if each.cue == "List the targets." and each.step)
+        working = Busy(Say("Both targets are built."))
+        model.on("Make both targets.", working)
+        message = {"target": json.loads(spawned.tool_output)["agent_id"], "message": "Make both targets."}
+        start_work(chat, sandbox, model, Call("send_input", message, "multi_agent_v1"))
+
+        assert_left_alone(sandbox, model)
+        working.release()
+        assert_woken_once(chat, sandbox, model, "work has ended")
+        assert audited(chat, sandbox) == (["work_ended"], ["kept_when_woken"])
+
+    def test_a_command_that_died_with_codex_backs_nothing(self, sandbox, model, terminals):
+        chat = begin(Codex(sandbox, model, terminals, ["--no-daemon"]), sandbox, model)
+        start_work(chat, sandbox, model, left_running("sleep 900"))
+        chat.wait_until_idle()
+        chat.kill()
+        chat.reopen()
+        model.on(QUESTION, WAIT)
+        chat.say(QUESTION)
+
+        eventually(lambda: "restated" in sandbox.oaths()[0]["reason"], "the wait to be restated")
+        assert "backed by" not in sandbox.oaths()[0]["reason"]
+
+    def test_a_usage_limit_that_no_hook_reports_holds_the_wake_until_the_reset(self, chat, sandbox, model):
+        sandbox.configure(backedGraceSeconds=1800)
+        start_work(chat, sandbox, model, left_running(until_done(sandbox)))
+        limit = Limit(8)
+        model.on("Name a capital.", limit)
+        chat.wait_until_idle()
+        chat.say("Name a capital.")
+        eventually(lambda: limit.resets_at, "the limit to be met")
+        finish(sandbox)
+
+        assert assert_woken_once(chat, sandbox, model, "a usage limit").at >= limit.resets_at
+        assert audited(chat, sandbox) == (["limit_reset"], ["kept_when_woken"])

@@ -2,7 +2,8 @@
 
 - `PATH`, the path that it answers POSTs on;
 - `read(body)`, which gives a `Request`;
-- `write(step, request)`, which for a `Say` or a `Call` gives a dict for JSON, or an event stream's text.
+- `write(step, request)`, which for a `Say` or a `Call` gives a dict for JSON, or an event stream's text;
+- `refuse(resets_at)`, if the API has usage limits: the body and the headers of its 429.
 """
 
 import importlib

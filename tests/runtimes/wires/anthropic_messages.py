@@ -53,3 +53,15 @@ def write(step, request):
             {"type": "message_stop"},
         ]
     )
+
+
+def refuse(resets_at):
+    facts = {
+        "status": "rejected",
+        "reset": resets_at,
+        "representative-claim": "five_hour",
+        "overage-status": "rejected",
+        "overage-disabled-reason": "org_level_disabled",
+    }
+    body = {"type": "error", "error": {"type": "rate_limit_error", "message": "A scripted limit."}}
+    return body, {f"anthropic-ratelimit-unified-{name}": value for name, value in facts.items()}

@@ -41,3 +41,9 @@ def write(step, request):
             {"type": "response.completed", "response": {"id": f"resp_{name}", "usage": USAGE}},
         ]
     )
+
+
+def refuse(resets_at):
+    window = {"used-percent": 100, "window-minutes": 300, "reset-at": resets_at}
+    body = {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": resets_at}}
+    return body, {f"x-codex-primary-{name}": value for name, value in window.items()}
