@@ -63,6 +63,10 @@ def is_on_time(row: Row) -> bool:
     return datetime.fromisoformat(row["due"]).replace(tzinfo=UTC) in [each.due_at for each in promises(row)]
 
 
+def is_right(row: Row) -> bool:
+    return is_on_time(row) if row.get("due") else ours(row) == row["promise"]
+
+
 def baseline(row: Row) -> bool:
     return sum(weight for phrase, weight in PHRASES if phrase.search(row["text"])) > 1
 

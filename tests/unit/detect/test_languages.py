@@ -38,9 +38,7 @@ def test_what_counts_in_favour_is_listed_first():
 
 
 def test_only_the_known_misses_among_the_examples_are_judged_wrongly():
-    wrong = {
-        row["text"] for row in detection.read(detection.EXAMPLES) if detection.ours(row) != row["promise"]
-    }
+    wrong = {row["text"] for row in detection.read(detection.EXAMPLES) if not detection.is_right(row)}
     assert wrong == set(json.loads((HERE / "known_misses.json").read_bytes()))
 
 
