@@ -45,10 +45,15 @@ class Found:
     @cached_property
     def subject(self) -> frozenset[str]:
         """Detection passes over stock verbs and numbers, but here they tell two errands apart."""
-        rules = spoken_rules(self.task)[0]
-        task = rules["no_matter"].sub(" ", without_times(speech.folded(self.task)))
+        task = speech.folded(self.task)
+        rules = spoken_rules(task)[0]
+        task = rules["no_matter"].sub(" ", without_times(task) if self.due_at else task)
         stock = set(rules.language.words["stock"].split()).intersection(re.findall(r"\w+", task))
         return terms(task).union(stock, re.findall(r"\d+", task))
+
+    @cached_property
+    def named(self) -> frozenset[str]:
+        return terms(" ".join(each.label for each in self.counterparty.people))
 
 
 def done_on_the_spot(lines: Sequence[Line], index: int, spoken: speech.Spoken) -> bool:
@@ -99,6 +104,5 @@ def _repeats(later: Found, earlier: Found) -> bool:
     if not later.task or not later.subject or (later.addressed and not same_people):
         return False
     # At the close, the floor plan is "the plan", its person may be named, and anyone may have spoken last.
-    named = terms(" ".join(each.label for each in earlier.counterparty.people))
-    subject, known = later.subject - named, earlier.subject - named
-    return bool(subject) and (subject == known or (subject < known and 2 * len(subject) >= len(known)))
+    subject, known = later.subject - earlier.named, earlier.subject - earlier.named
+    return bool(subject) and subject <= known and 2 * len(subject) >= len(known)
