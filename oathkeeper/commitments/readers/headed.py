@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from oathkeeper.commitments.readers.headings import read_header
-from oathkeeper.commitments.readers.speakers import NOBODY, cast
+from oathkeeper.commitments.readers.speakers import NOBODY, cast, prefix
 from oathkeeper.commitments.readers.stamps import CLOCK, DATE, STAMP, Conventions, Stamp
 from oathkeeper.commitments.readers.turns import rejoin, set_times, spread
 from oathkeeper.commitments.transcript import Line, Speaker, Transcript
@@ -81,14 +81,23 @@ def _matches(rows: dict[int, str], shapes: dict[re.Pattern[str], str]) -> dict[i
 
 def _with_names_above(rows: list[str], headings: Headings) -> Headings:
     """Copied from a page, each name may stand on the row above its time."""
-    if not headings or 0 in headings or any(each.speaker.label for each in headings.values()):
+    if not headings or any(each.speaker.label for each in headings.values()):
         return headings
-    speakers = cast(rows[index - 1] for index in headings if not rows[index - 1].endswith((".", ",")))
-    if 2 * sum(speakers.get(rows[index - 1], NOBODY) != NOBODY for index in headings) <= len(headings):
+    filled = [index for index, row in enumerate(rows) if row]
+    above = {index: upper for upper, index in pairwise(filled) if index in headings}
+    # What stands apart above the only time is a title.
+    if len(above) < len(headings) or (len(above) == 1 and not rows[min(above) - 1]):
+        return headings
+    # Meet has a title above its first time, and `Name: text` above the others.
+    labels = (rows[upper] for upper in above.values() if not prefix(rows[upper])[0])
+    speakers = cast(each for each in labels if not each.endswith((".", ",")))
+    if 2 * sum(speakers.get(rows[upper], NOBODY) != NOBODY for upper in above.values()) <= len(headings):
         return headings
     return {
-        index - (rows[index - 1] in speakers): each._replace(speaker=speakers.get(rows[index - 1], NOBODY))
-        for index, each in headings.items()
+        upper if rows[upper] in speakers else index: headings[index]._replace(
+            speaker=speakers.get(rows[upper], NOBODY)
+        )
+        for index, upper in above.items()
     }
 
 

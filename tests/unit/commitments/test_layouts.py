@@ -118,8 +118,6 @@ def test_each_layout_gives_the_commitment_its_person_and_its_time(desk, name):
 @pytest.mark.parametrize("name", LAYOUTS)
 def test_each_layout_reads_the_same_however_it_was_saved(name):
     ways = ("bom", "utf-16", "crlf", "cr", "empty lines", "trailing spaces", "no last line feed", "title")
-    if name.startswith("name above"):
-        ways = tuple(each for each in ways if each != "empty lines")
     assert {how: said(SAVED[how](LAYOUTS[name])) for how in ways} == dict.fromkeys(ways, TURNS)
 
 
@@ -353,6 +351,10 @@ def test_an_abbreviation_that_several_zones_share_is_the_users_own(desk):
     desk.settings = Settings(timezone="Asia/Kolkata")
     desk.take(samples.log(TURNS), "Opening night - 2026_05_13 14_03 IST.txt", started_at=None)
     assert desk.only_item().created_at.astimezone(UTC) == datetime(2026, 5, 13, 8, 33, tzinfo=UTC)
+
+
+def test_a_title_above_a_notes_only_time_is_no_speaker():
+    assert said(f"Voice Memo\n\n0:03\n{ANSWER}") == [("", ANSWER)]
 
 
 def test_a_row_of_a_cue_may_look_like_a_time():

@@ -182,6 +182,9 @@ def test_a_restarted_phrase_is_said_once():
         "I'll pass the microphone to Lena.",
         "I can give an update on the lease.",
         "I'll wrap up the meeting.",
+        "I'll very quickly mention the rent.",
+        "I'll suggest we take the lease first.",
+        "And I will send the…",
     ],
 )
 def test_what_is_over_when_the_meeting_is_is_no_commitment(line):
