@@ -94,15 +94,22 @@ def still_owed(found: dict[str, Found]) -> dict[str, Found]:
 
 
 def _repeats(later: Found, earlier: Found) -> bool:
+    same_words = later.description == earlier.description
+    if not same_words and not _same_subject(later, earlier):
+        return False
     if later.owner != earlier.owner or later.said_at - earlier.said_at > _ONE_OCCASION:
         return False
     if later.due_at and earlier.due_at and abs(later.due_at - earlier.due_at) > _SAME_DEADLINE:
         return False
-    same_people = later.counterparty.people == earlier.counterparty.people
-    if same_people and later.description == earlier.description:
+    if later.counterparty.people == earlier.counterparty.people:
         return True
-    if not later.task or not later.subject or (later.addressed and not same_people):
+    # At the close, anyone may have spoken last.
+    return not later.addressed and _same_subject(later, earlier)
+
+
+def _same_subject(later: Found, earlier: Found) -> bool:
+    """At the close, the floor plan is "the plan", and its person may be named."""
+    subject = later.subject - earlier.named if later.task else None
+    if not subject or not subject <= earlier.subject:
         return False
-    # At the close, the floor plan is "the plan", its person may be named, and anyone may have spoken last.
-    subject, known = later.subject - earlier.named, earlier.subject - earlier.named
-    return bool(subject) and subject <= known and 2 * len(subject) >= len(known)
+    return 2 * len(subject) >= len(earlier.subject - earlier.named)
