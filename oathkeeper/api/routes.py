@@ -23,6 +23,7 @@ from oathkeeper.runtimes.generic.event import GenericEvent, Time
 from oathkeeper.views.oaths import OathView, oath_view
 
 LARGEST_PAGE = 1000
+LOOPBACK = ("127.0.0.1", "::1")
 
 EventAnswer = TypedDict("EventAnswer", {"continue": str}, total=False)
 
@@ -99,11 +100,16 @@ router = APIRouter(route_class=_Route, responses=errors(400, 401, 404, 409, 413,
 
 
 @router.post("/v1/events", dependencies=BEARER)
-def post_event(keeper: TheKeeper, event: Event) -> EventAnswer:
+def post_event(keeper: TheKeeper, event: Event, request: Request) -> EventAnswer:
     """Takes a generic event. The answer holds `continue` when an oath of that conversation is due."""
     generic = keeper.runtimes[Generic.name].listener
     assert isinstance(generic, Generic)
-    turn = generic.translate(event, uuid.uuid4().hex, keeper.ledger.clock())
+    is_here = (
+        request.client is not None
+        and request.client.host in LOOPBACK
+        and "x-forwarded-for" not in request.headers
+    )
+    turn = generic.translate(event, uuid.uuid4().hex, keeper.ledger.clock(), is_here=is_here)
     keeper.submit(turn)
     offer = keeper.courier(turn.key).hand_to_hook() if getattr(turn, "can_continue", False) else None
     if offer is None:

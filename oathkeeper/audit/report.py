@@ -22,6 +22,7 @@ REASONS = {
     Cause.TURN_DIED: "a turn died",
     Cause.LIMIT_RESET: "a usage limit stopped the agent",
     Cause.RECHECK: "the last wake brought no result",
+    Cause.UNWATCHED: "what it waited on could no longer be watched",
 }
 
 

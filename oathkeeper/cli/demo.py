@@ -16,6 +16,12 @@ from oathkeeper.model.errors import OathkeeperError
 
 AGENT = "stand-in agent"
 PATIENCE_SECONDS = 60
+BUILD = """
+import pathlib, sys, time
+sys.stdin.read()  # Its time begins once the oath has been shown, however slow the machine is.
+time.sleep(int(sys.argv[1]))
+pathlib.Path("build.log").write_text("47 tests passed")
+"""
 
 Show = Callable[[str, str], None]
 
@@ -37,18 +43,23 @@ def run(show: Show, seconds: int) -> None:
 
 def _converse(home: Path, show: Show, seconds: int) -> None:
     question = "Can you run the build and tell me how it went?"
-    promise = f"The build has started. I'll get back to you in {seconds} seconds."
     show("you", question)
-    show(AGENT, promise)
-    build = threading.Timer(seconds / 2, (home / "build.log").write_text, ["47 tests passed"])
-    build.daemon = True
-    build.start()
-    event = {"event": "turn_end", "conversation_id": "demo", "text": promise, "user_text": question}
-    _oathkeeper(home, "hook", "generic", stdin=json.dumps(event))
-    _wait_for(home, "pending", 0)
-    show("$ oathkeeper list", _oathkeeper(home, "list"))
-    show("", "The turn is over and nobody types anything. Without oathkeeper, this is where it ends.")
-    _wait_for(home, "delivered", seconds)
+    with subprocess.Popen(
+        [sys.executable, "-I", "-c", BUILD, str(seconds)], cwd=home, stdin=subprocess.PIPE
+    ) as build:
+        try:
+            promise = f"The build is running (PID {build.pid}). I'll tell you when it finishes."
+            show(AGENT, promise)
+            event = {"event": "turn_end", "conversation_id": "demo", "text": promise, "user_text": question}
+            _oathkeeper(home, "hook", "generic", stdin=json.dumps(event))
+            _wait_for(home, "pending")
+            show("$ oathkeeper list", _oathkeeper(home, "list"))
+            show("", "The turn is over and nobody types anything. Without oathkeeper, this is where it ends.")
+            build.communicate()
+        finally:
+            build.kill()
+    show("", "The build has exited.")
+    _wait_for(home, "delivered")
     show("$ oathkeeper list --all", _oathkeeper(home, "list", "--all"))
 
 
@@ -72,11 +83,9 @@ def _stand_in_agent(home: Path, show: Show) -> HTTPServer:
     return HTTPServer(("127.0.0.1", 0), Webhook)
 
 
-def _wait_for(home: Path, status: str, seconds: float) -> None:
-    time.sleep(seconds * 0.9)
+def _wait_for(home: Path, status: str) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
-    wanted = (status, "delivered")
-    while not any(o["status"] in wanted for o in json.loads(_oathkeeper(home, "list", "--all", "--json"))):
+    while not any(o["status"] == status for o in json.loads(_oathkeeper(home, "list", "--all", "--json"))):
         if time.monotonic() > deadline:
             raise OathkeeperError(f"The demo's oath never became {status}.\n{_oathkeeper(home, 'status')}")
         time.sleep(0.2)

@@ -117,6 +117,10 @@ class Notices(Section):
     urls: list[SecretStr] = []
 
 
+class Watching(Section):
+    ci: bool = False
+
+
 class Letta(Section):
     base_url: HttpUrl | None = None
     agent_ids: list[Words] = []
@@ -152,6 +156,7 @@ class Settings(Section):
     poll_seconds: float = Field(default=15, gt=0, le=MONTH)
     backed_grace_seconds: Seconds = 1800
     resume_after_limit: bool = False
+    watch: Watching = Field(default_factory=Watching)
     scheduling_tools: list[Words] = []
     messaging_tools: list[Words] = []
     quiet_hours: QuietHours | None = None

@@ -14,7 +14,7 @@ from oathkeeper.model.records import Entry, Key, Status
 from oathkeeper.model.text import one_line, span
 from oathkeeper.views import times
 from oathkeeper.views.oaths import oath_view
-from oathkeeper.views.story import BADGES, place
+from oathkeeper.views.story import BADGES, place, watching
 
 LINES = 3
 _MARGIN = " " * 13
@@ -43,6 +43,7 @@ class OathCard(NamedTuple):
     created_at: datetime
     at: datetime
     """When it is due, or else when it ended."""
+    watching: str
     order: tuple[bool, float, str]
     """Open ones first, by due time; then the others, latest first."""
     words: str
@@ -51,7 +52,8 @@ class OathCard(NamedTuple):
     @classmethod
     def of(cls, entry: Entry) -> "OathCard":
         oath = entry.oath
-        promise, where = one_line(oath.promise.text, _LONGEST), place(oath_view(entry))
+        view = oath_view(entry)
+        promise, where = one_line(oath.promise.text, _LONGEST), place(view)
         at, ended = oath.finished_at or oath.due_at or oath.created_at, not oath.status.is_open
         words = (oath.id, oath.status, BADGES[oath.status][0], promise, where, *entry.key)
         return cls(
@@ -65,6 +67,7 @@ class OathCard(NamedTuple):
             wakes=oath.wakes,
             created_at=oath.created_at,
             at=at,
+            watching=watching(view),
             order=(ended, -at.timestamp() if ended else at.timestamp(), oath.id),
             words=" ".join(words).casefold(),
         )
@@ -91,6 +94,8 @@ class OathCard(NamedTuple):
         clock, left = times.local(self.at, now.tzinfo, now), (self.at - now).total_seconds()
         if not self.status.is_open:
             return f"ended {clock}"
+        if self.watching:
+            return self.watching
         if left > 0:
             return f"due in {times.countdown(left)} ({clock})"
         return f"due {times.countdown(-left)} ago ({clock})"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Deferred, Outcome, Unconfirmed, Undeliverable
-from oathkeeper.system import programs
+from oathkeeper.system import processes, programs
 from oathkeeper.system.files import open_privately, private_folder, remove_abandoned, write_atomically
 from oathkeeper.system.home import Home
 from oathkeeper.system.variables import SESSION_VARIABLES, WAKE
@@ -67,7 +67,7 @@ class Headless:
         """What became of a run that a daemon left behind. `read` is given what it printed."""
         pid_file, output = self._files(delivery)
         try:
-            if programs.is_running(int(pid_file.read_bytes()), pid_file.stat().st_mtime):
+            if processes.is_running(int(pid_file.read_bytes()), pid_file.stat().st_mtime):
                 return Deferred("the wake's process is still running")
             printed = output.read_text("utf-8", "replace")
         except FileNotFoundError:

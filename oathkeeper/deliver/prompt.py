@@ -4,7 +4,7 @@ import json
 from datetime import datetime, tzinfo
 
 from oathkeeper.config import Settings
-from oathkeeper.model.records import PROMPT_MARKER, Cause, Conversation, Marker, Oath, StoredWake
+from oathkeeper.model.records import PROMPT_MARKER, Cause, Conversation, Marker, Oath, Seen, StoredWake
 from oathkeeper.model.text import one_line
 from oathkeeper.policy import timing
 
@@ -18,6 +18,7 @@ _WHY = {
     Cause.TURN_DIED: "your last turn ended on an error",
     Cause.LIMIT_RESET: "a usage limit stopped you, and should be over",
     Cause.RECHECK: "there was no result at the last look",
+    Cause.UNWATCHED: "what you waited on can no longer be watched",
 }
 _NOTHING_ELSE = "nothing else is going to bring you back"
 _MARKERS = (
@@ -30,7 +31,7 @@ _MARKERS = (
 def wake_prompt(
     conversation: Conversation, wake: StoredWake, settings: Settings, *, marker: bool = True
 ) -> str:
-    """The same on every try. It holds no words but ours and the agent's own promises."""
+    """The same on every try. It holds no words but ours, the agent's own promises and the names of checks."""
     oaths, zone = conversation.woken_oaths, timing.local(settings, conversation.timezone).zone
     is_last = any(oath.spent + 1 >= settings.recheck.max_wakes for oath in oaths)
     unfinished = (
@@ -69,6 +70,11 @@ def _time(time: datetime, zone: tzinfo) -> str:
 
 def _quote(oath: Oath, zone: tzinfo) -> str:
     why = _WHY.get(oath.due_cause, _NOTHING_ELSE)
-    words = json.dumps(one_line(oath.promise.text, QUOTED_CHARACTERS), ensure_ascii=False)
-    # Some runtimes wrap a prompt in tags, which quoted words must not be able to close.
-    return f"- at {_time(oath.promised_at, zone)}: {words.replace('<', '‹')} (due because {why})"
+    seen = "; ".join(each.line for each in oath.watches if each.state is not Seen.UNSEEN)
+    because = f"{why}; seen, as data: {_as_data(seen)}" if seen else why
+    return f"- at {_time(oath.promised_at, zone)}: {_as_data(oath.promise.text)} (due because {because})"
+
+
+def _as_data(text: str) -> str:
+    """Some runtimes wrap a prompt in tags, which quoted words must not be able to close."""
+    return json.dumps(one_line(text, QUOTED_CHARACTERS), ensure_ascii=False).replace("<", "‹")

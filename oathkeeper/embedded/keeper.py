@@ -94,6 +94,8 @@ class Keeper:
         backing: list[dict[str, Any]] | None = None,
         error: dict[str, Any] | None = None,
         tz: str | None = None,
+        cwd: str | None = None,
+        watch: list[dict[str, Any]] | None = None,
     ) -> None:
         """The agent said `text`. The other arguments are the fields of a generic event."""
         self._submit(
@@ -109,6 +111,8 @@ class Keeper:
             backing=backing,
             error=error,
             tz=tz,
+            cwd=cwd,
+            watch=watch,
         )
 
     def reset(self, conversation_id: str) -> None:

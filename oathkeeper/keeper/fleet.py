@@ -63,6 +63,12 @@ class Fleet:
                 oaths.expire(oath, moment, "its conversation went on on another machine")
         conversation.machine = self._machine if self._shared else None
 
+    def may_watch(self, conversation: Conversation) -> bool:
+        return conversation.watched_from is None or conversation.watched_from == self._machine
+
+    def watch_from_here(self, conversation: Conversation) -> None:
+        conversation.watched_from = self._machine if self._shared else None
+
     def start_claiming(
         self, runtimes: Mapping[str, Runtime], visit: Visit, look_again: Callable[[], None]
     ) -> None:

@@ -1,55 +1,106 @@
-"""Looking at the work that oaths wait on: for its end each second, and for its progress before a wake."""
+"""Looking at what oaths wait on: for its end each second, and for the progress of work before a wake."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from weakref import WeakValueDictionary
 
-from oathkeeper import watch
+from oathkeeper.config import Settings
 from oathkeeper.model.events import Event, Observed, TurnEnded
-from oathkeeper.model.records import Backing, Conversation, Key
-from oathkeeper.policy import progress
+from oathkeeper.model.records import Backing, Conversation, Key, Seen, Sight, Target, Watch
+from oathkeeper.policy import progress, watching
+from oathkeeper.watch import Watcher, watcher_for
+
+
+@dataclass
+class Post:
+    """What is looked at for one conversation."""
+
+    work: list[tuple[Backing, Watcher]] = field(default_factory=list)
+    watches: list[tuple[Watch, Watcher]] = field(default_factory=list)
 
 
 class Lookout:
-    def __init__(self, report: Callable[[Observed], None], clock: Callable[[], datetime]) -> None:
-        self._report, self._clock = report, clock
-        self._awaited: dict[Key, list[Backing]] = {}
+    def __init__(
+        self,
+        report: Callable[[Observed], None],
+        clock: Callable[[], datetime],
+        settings: Callable[[], Settings],
+        is_ours: Callable[[Conversation], bool],
+    ) -> None:
+        self._report, self._clock, self._settings, self._is_ours = report, clock, settings, is_ours
+        self._posts: dict[Key, Post] = {}
+        self._watchers: WeakValueDictionary[str, Watcher] = WeakValueDictionary()
 
-    def follow(self, conversation: Conversation) -> None:
-        if work := progress.awaited(conversation):
-            self._awaited[conversation.key] = work
+    def follow(self, conversation: Conversation) -> Post:
+        post = Post()
+        if conversation.oaths and self._is_ours(conversation):
+            post.work = self._for_work(progress.awaited(conversation))
+            post.watches = [(w, self._watcher(w.target)) for w in watching.awaited(conversation) if w.target]
+        if post.work or post.watches:
+            self._posts[conversation.key] = post
         else:
-            self._awaited.pop(conversation.key, None)
+            self._posts.pop(conversation.key, None)
+        return post
 
-    def look_for_ends(self) -> None:
-        for key, work in self._awaited.copy().items():
-            if (seen := self._look(key, work)).ended:
+    def look_around(self, *, slow: bool) -> None:
+        """Reports ends and changes. The quick watchers and the slow have a round each."""
+        settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
+        for key, post in self._posts.copy().items():
+            sights = _news(post.watches, settings, stale, slow)
+            if post.work and not slow and (seen := self._observe(key, post.work, sights)).ended:
                 self._report(seen)
+            elif sights:
+                self._report(self._observe(key, [], sights))
 
     def look_at(self, conversation: Conversation) -> None:
-        seen = self._look(conversation.key, progress.awaited(conversation))
-        if seen.ended or seen.moved:
+        post = self.follow(conversation)
+        settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
+        sights = _news(post.watches, settings, stale, False) | _news(post.watches, settings, stale, True)
+        seen = self._observe(conversation.key, post.work, sights)
+        if seen.ended or seen.moved or sights:
             self._report(seen)
 
     def with_progress(self, event: Event) -> Event:
         """A task from hours ago backs a new promise only if it still moves."""
-        if not isinstance(event, TurnEnded) or not (moved := self._look(event.key, event.backing).moved):
+        if not isinstance(event, TurnEnded) or not event.backing:
             return event
+        moved = self._observe(event.key, self._for_work(event.backing), {}).moved
         backing = [
             each.model_copy(update={"moved_at": min(moved[each.id], event.at)}) if each.id in moved else each
             for each in event.backing
         ]
         return replace(event, backing=backing)
 
-    def _look(self, key: Key, work: list[Backing]) -> Observed:
+    def _for_work(self, work: list[Backing]) -> list[tuple[Backing, Watcher]]:
+        return [(each, self._watcher(target)) for each in work for target in each.targets]
+
+    def _watcher(self, target: Target) -> Watcher:
+        return self._watchers.get(target.id) or self._watchers.setdefault(target.id, watcher_for(target))
+
+    def _observe(self, key: Key, work: list[tuple[Backing, Watcher]], sights: dict[str, Sight]) -> Observed:
+        now, settings = self._clock(), self._settings()
         moved: dict[str, datetime] = {}
         ended = set()
-        for each in work:
-            for sight in map(watch.look, each.targets):
-                if isinstance(sight, watch.Ended):
-                    ended.add(each.id)
-                elif sight and sight.moved_at:
-                    known = moved.get(each.id) or each.last_sign
-                    if known is None or sight.moved_at > known:
-                        moved[each.id] = sight.moved_at
-        return Observed(key=key, at=self._clock(), id="", moved=moved, ended=frozenset(ended))
+        for each, watcher in work:
+            sight = watcher.look(settings)
+            moved_at, known = now if sight.is_busy else sight.moved_at, moved.get(each.id) or each.last_sign
+            if sight.state is Seen.ENDED:
+                ended.add(each.id)
+            elif moved_at and (known is None or moved_at > known):
+                moved[each.id] = moved_at
+        return Observed(key=key, at=now, id="", moved=moved, ended=frozenset(ended), sights=sights)
+
+
+def _news(
+    watches: list[tuple[Watch, Watcher]], settings: Settings, stale: datetime, slow: bool
+) -> dict[str, Sight]:
+    """What differs from what is stored, or has not been confirmed for a while."""
+    news = {}
+    for watch, watcher in watches:
+        if watcher.is_slow is slow:
+            sight = watcher.look(settings)
+            is_stale = sight.state is Seen.RUNNING and (watch.seen_at or stale) <= stale
+            if sight.state is not watch.state or sight.note != watch.note or is_stale:
+                news[watch.id] = sight
+    return news

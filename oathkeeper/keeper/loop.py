@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import datetime, timedelta
+from functools import partial
 
 from oathkeeper.config import Settings
 from oathkeeper.deliver.bridges import Bridges
 from oathkeeper.deliver.courier import Courier
 from oathkeeper.keeper.alarms import Alarms
+from oathkeeper.keeper.arming import armed
 from oathkeeper.keeper.fleet import Fleet
 from oathkeeper.keeper.judge import Judge
 from oathkeeper.keeper.lookout import Lookout
@@ -74,7 +76,7 @@ class Loop:
             )
         )
         self._alarms = Alarms(self._ring)
-        self._lookout = Lookout(self._observed, self.ledger.clock)
+        self._lookout = Lookout(self._observed, self.ledger.clock, settings, self._fleet.may_watch)
         self._judge = Judge(self.runtimes.values(), problems, lambda name: self.counters.update([name]))
         # A pool for each, so that a runtime that hangs delays no other.
         self._couriers = {name: ThreadPoolExecutor(COURIERS_A_RUNTIME) for name in self.runtimes}
@@ -94,7 +96,8 @@ class Loop:
         else:
             self.rebuild(after_restart=True)
         self._alarms.start()
-        threading.Thread(target=self._keep_looking, daemon=True).start()
+        for slow in (False, True):
+            threading.Thread(target=self._keep_looking, args=(slow,), daemon=True).start()
         for runtime in self.runtimes.values():
             threading.Thread(
                 target=self._reporting, args=(runtime.name, runtime.listener.poll), daemon=True
@@ -162,6 +165,8 @@ class Loop:
             conversation.next_at = min(conversation.next_at or event.at, event.at)
             if self.runtimes[event.key.runtime].is_local:
                 self._fleet.pin(conversation, moment)
+            if found and (any(found.watches.values()) or any(each.targets for each in found.turn.backing)):
+                self._fleet.watch_from_here(conversation)
             turns.apply(conversation, event, found, moment)
             clock.tick(conversation, moment)
             notices, moment.notices = moment.notices, []
@@ -187,7 +192,7 @@ class Loop:
         """Reads with no lock held, and again if what the reading rests on has changed meanwhile."""
         while True:
             seen = has_text and (self.ledger.store.get(Conversation, key.name) or Conversation(key=key))
-            found = read(seen) if seen else None
+            found = armed(read(seen), seen, self.settings, dialects.known()) if seen else None
             with self.edit(key) as (conversation, moment):
                 if not seen or reading.basis(conversation) == reading.basis(seen):
                     yield conversation, moment, found
@@ -223,9 +228,11 @@ class Loop:
 
     def _keep_track(self, conversation: Conversation) -> None:
         key = conversation.key
-        if key.runtime not in self.runtimes or not self._fleet.may_wake(conversation):
+        if key.runtime not in self.runtimes:
             return
         self._lookout.follow(conversation)
+        if not self._fleet.may_wake(conversation):
+            return
         if conversation.next_at and self._fleet.needs_alarm(conversation.next_at):
             self._alarms.set(key, conversation.next_at)
         if any(oath.second_chance for oath in conversation.oaths):
@@ -277,9 +284,17 @@ class Loop:
             conversation.look_at = None
             wakes.offer_again(conversation, moment)
 
-    def _keep_looking(self) -> None:
+    def _keep_looking(self, slow: bool) -> None:
+        if self._fleet.is_shared and not slow:
+            self._reporting("store", self._find_watches)
         while not self.stopping.wait(LOOK_SECONDS):
-            self._reporting("watch", self._lookout.look_for_ends)
+            self._reporting("watch", partial(self._lookout.look_around, slow=slow))
+
+    def _find_watches(self) -> None:
+        """No alarms are rebuilt from a shared store, and only this machine can look at its own things."""
+        for stored in self.ledger.store.find(status=Status.PENDING):
+            if stored.watched_from and stored.key.runtime in self.runtimes:
+                self._lookout.follow(stored)
 
     def _observed(self, seen: Observed) -> None:
         with self.edit(seen.key) as (conversation, moment):

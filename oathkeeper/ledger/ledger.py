@@ -8,9 +8,10 @@ from typing import Protocol
 from oathkeeper.config import Settings
 from oathkeeper.ledger.reader import Reader
 from oathkeeper.model.errors import NotFound
-from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Status
+from oathkeeper.model.records import Controls, Conversation, Entry, Key, Oath, Status, Watch
 from oathkeeper.policy import orders
 from oathkeeper.policy.moment import Moment
+from oathkeeper.state import SharedStore, machine_id
 from oathkeeper.system import client
 from oathkeeper.system.home import Home
 
@@ -88,6 +89,15 @@ class Ledger(Reader):
             if before.get(oath.id) != oath.status:
                 self.on_transition(conversation, oath)
         self.attendant.saved(conversation, moment)
+
+    def add(self, key: Key, text: str, when: datetime | None, watches: list[Watch]) -> Entry:
+        with self.edit(key) as (conversation, moment):
+            if watches and isinstance(self.store, SharedStore):
+                conversation.watched_from = machine_id(self.home)
+            added = Entry.of(conversation, orders.add(conversation, text, when, watches, moment))
+        self.attendant.changed(key)
+        self.attendant.ensure_running()
+        return added
 
     def cancel(self, oath: str | Entry) -> Entry:
         return self._order(oath, lambda _, found, moment: orders.cancel(found, moment))

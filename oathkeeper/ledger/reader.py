@@ -68,6 +68,23 @@ class Reader:
         ended = [entry for entry in every if entry.oath.finished_at and entry.oath.finished_at > since]
         return owed + sorted(ended, key=lambda entry: entry.oath.history[-1].at, reverse=True)
 
+    def conversation(self, wanted: str) -> Conversation:
+        """The one with that id, or the only one whose id starts so."""
+        found = list(self.store.find(conversation_id=wanted)) if wanted else []
+        found = found or [
+            c for c in self.store.all(Conversation) if wanted and c.key.conversation_id.startswith(wanted)
+        ]
+        if not found:
+            raise NotFound(
+                f"No conversation has the id {wanted!r}; one is known once its agent has ended a turn."
+            )
+        if len(found) > 1:
+            names = ", ".join(" › ".join(filter(None, each.key)) for each in found[:5])
+            raise OathkeeperError(
+                f"{len(found)} conversations fit {wanted!r} ({names}); give more of the id."
+            )
+        return found[0]
+
     def find(self, prefix: str) -> Entry:
         """The oath with that id, or the only one whose id starts so."""
         prefix = prefix.strip().lower()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from oathkeeper.model.records import Backing, Key, Route
+from oathkeeper.model.records import Backing, Key, Route, Sight, Watch
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +17,7 @@ class Event:
     agent_name: str | None = None
     title: str | None = None
     timezone: str | None = None
+    folder: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,8 @@ class ToolCall:
     arguments: dict[str, Any] = field(default_factory=dict)
     succeeded: bool = True
     id: str = ""
+    output: str = ""
+    """The end of what a shell call printed."""
 
 
 @dataclass(frozen=True)
@@ -71,16 +74,21 @@ class TurnEnded(Event):
     backing: list[Backing] = field(default_factory=list)
     """Every background task and scheduled job that the runtime reports as still to come."""
     tool_calls: list[ToolCall] = field(default_factory=list)
+    watches: list[Watch] = field(default_factory=list)
+    """What its promise waits on, where the runtime names that outright."""
+    is_here: bool = True
+    """The agent's processes and files are this machine's."""
     can_continue: bool = False
     """The runtime is waiting for the hook's answer, and would take a wake from it."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Observed(Event):
-    """What a look at the conversation's background work showed. Both are by the id of the backing."""
+    """What a look showed: of background work, by its id, and in `sights` of watches, by theirs."""
 
     moved: dict[str, datetime] = field(default_factory=dict)
     ended: frozenset[str] = frozenset()
+    sights: dict[str, Sight] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

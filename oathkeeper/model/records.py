@@ -61,7 +61,7 @@ class Marker(StrEnum):
 
 
 class Cause(StrEnum):
-    """Why a step was taken, where a rule needs to know. The first eight are why an oath falls due."""
+    """Why a step was taken, where a rule needs to know. The first nine are why an oath falls due."""
 
     TIME = "time"
     IDLE = "idle"
@@ -71,6 +71,7 @@ class Cause(StrEnum):
     TURN_DIED = "turn_died"
     LIMIT_RESET = "limit_reset"
     RECHECK = "recheck"
+    UNWATCHED = "unwatched"
     SENT = "sent"
     CLOSED = "closed"
     ELSEWHERE = "elsewhere"
@@ -144,6 +145,53 @@ class Target(Record):
 
     watcher: str
     details: dict[str, JsonValue]
+
+    @property
+    def id(self) -> str:
+        return digest(self.watcher, self.details, length=24)
+
+
+class Seen(StrEnum):
+    RUNNING = "running"
+    ENDED = "ended"
+    UNSEEN = "unseen"
+    """It cannot be looked at, which leaves its oath to the timer."""
+
+
+class Sight(NamedTuple):
+    """What one look at a target showed."""
+
+    state: Seen
+    note: str = ""
+    """For people, and for the wake: how it stands, or why it cannot be seen and what would mend that."""
+    moved_at: datetime | None = None
+    """Its latest sign of progress."""
+    is_busy: bool = False
+    """That it runs is progress enough."""
+
+
+class Watch(Record):
+    """The very thing that an oath waits on."""
+
+    target: Target | None = None
+    label: str
+    state: Seen
+    note: str = ""
+    seen_at: AwareDatetime | None = None
+    is_product: bool = False
+    """It is what the oath's other watches should make."""
+
+    @classmethod
+    def unseen(cls, label: str, why: str) -> "Watch":
+        return cls(label=label, state=Seen.UNSEEN, note=why)
+
+    @property
+    def id(self) -> str:
+        return self.target.id if self.target else ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.label}: {self.note}" if self.note else self.label
 
 
 class Backing(Record):
@@ -243,6 +291,7 @@ class Oath(Record):
     """The first of `work`, as it was last seen."""
     work: list[str] = []
     """The ids of all the backing that it waits on."""
+    watches: list[Watch] = []
     resumes: bool = False
     """It is no promise of the agent's, but takes up a turn that a usage limit cut short."""
     judge_by: AwareDatetime | None = None
@@ -317,6 +366,10 @@ class Conversation(Document):
     title: str | None = None
     machine: str | None = None
     """The only machine that may wake it, or None if any may."""
+    watched_from: str | None = None
+    """With a shared store, the machine that its processes, files and project are on."""
+    folder: str | None = None
+    """The project's, where the runtime has told it."""
     route: Route = {}
     """The latest route seen. A wake follows its oath's route, and looks here only to grant less."""
     timezone: str | None = None

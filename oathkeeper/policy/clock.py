@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
-from oathkeeper.model.records import KEEP_FINISHED, Conversation, Oath, Phase, Status
-from oathkeeper.policy import oaths, timing, verdicts, wakes
+from oathkeeper.model.records import KEEP_FINISHED, Conversation, Oath, Phase, Seen, Status
+from oathkeeper.policy import oaths, timing, verdicts, wakes, watching
 from oathkeeper.policy.moment import Moment
 
 MAX_FINISHED = 1000
@@ -62,10 +62,13 @@ def _advance(conversation: Conversation, oath: Oath, moment: Moment) -> None:
     now = moment.now
     if _is_in_flight(conversation, oath):
         return
+    watching.hold(oath, now)
     if oath.spent >= moment.settings.recheck.max_wakes:
         oaths.expire(oath, moment, f"still owed after {oath.spent} wakes")
     elif now >= timing.expires_at(oath):
-        oaths.expire(oath, moment, "still owed 72 hours after it fell due")
+        is_watched = watching.state(oath) is Seen.RUNNING
+        what = "what it waits on had not ended" if is_watched else "still owed"
+        oaths.expire(oath, moment, f"{what} 72 hours after it fell due")
     elif oath.status == Status.DELIVERING or oath.judge_by or not oath.due_at or oath.due_at > now:
         return
     elif not oath.stated and (

@@ -27,7 +27,7 @@ def make(
     work: list[Backing],
     parent: Oath | None,
     moment: Moment,
-) -> None:
+) -> Oath:
     settings, others = moment.settings, conversation.open_oaths
     due = timing.first_due(promise, work, turn.at, settings)
     origin = f"promised in reply to the wake for {parent.id}" if parent else "promised"
@@ -41,8 +41,7 @@ def make(
         # A slow model may hold a wake up a little, and no more.
         oath.judge_by = min(max(due.at, moment.now + SHORTEST_JUDGING), moment.now + LONGEST_JUDGING)
         moment.to_judge.append(oath)
-    else:
-        announce(oath, moment)
+    return oath
 
 
 def add(conversation: Conversation, turn: TurnEnded, promise: FoundPromise, due: Due, origin: str) -> Oath:
@@ -70,8 +69,10 @@ def reject_by_score(oath: Oath, at: datetime, moment: Moment) -> None:
 
 def announce(oath: Oath, moment: Moment) -> None:
     if moment.settings.notices.on_promise and oath.due_at and not oath.backing:
-        wait = span(max((oath.due_at - moment.now).total_seconds(), 0))
-        moment.notices.append(f"Oath Keeper will follow up in {wait}: “{one_line(oath.promise.text, 80)}”")
+        when = f"in {span(max((oath.due_at - moment.now).total_seconds(), 0))}"
+        if oath.due_cause is Cause.UNWATCHED:
+            when = f"on {', '.join(each.label for each in oath.watches)}"
+        moment.notices.append(f"Oath Keeper will follow up {when}: “{one_line(oath.promise.text, 80)}”")
 
 
 def reword(oath: Oath, promise: FoundPromise, turn: TurnEnded) -> None:

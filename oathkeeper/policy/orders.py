@@ -1,13 +1,32 @@
-"""What the person can ask of one oath."""
+"""What the person can ask of one oath, or add."""
 
 from datetime import UTC, datetime
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.errors import OathkeeperError
-from oathkeeper.model.records import Cause, Conversation, Oath, Status
-from oathkeeper.policy import oaths
+from oathkeeper.model.events import TurnEnded
+from oathkeeper.model.records import Cause, Conversation, FoundPromise, Oath, Status, Trigger, Watch
+from oathkeeper.policy import oaths, timing, watching
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.timing import Due
+
+PAST = "That time has passed; give a later one, such as “in 2 hours”."
+
+
+def add(
+    conversation: Conversation, text: str, when: datetime | None, watches: list[Watch], moment: Moment
+) -> Oath:
+    if when and when <= moment.now:
+        raise OathkeeperError(PAST)
+    if len(conversation.open_oaths) >= oaths.MAX_OPEN:
+        raise OathkeeperError(f"That conversation has {oaths.MAX_OPEN} open oaths; cancel some first.")
+    trigger = Trigger.TIME if when else Trigger.EVENT if watches else Trigger.OPEN
+    promise = FoundPromise(text=text, trigger=trigger, score=0, due_at=when)
+    turn = TurnEnded(key=conversation.key, at=moment.now, id="by hand", text=text)
+    due = timing.first_due(promise, [], moment.now, moment.settings)
+    oath = oaths.add(conversation, turn, promise, due, "added by hand")
+    watching.arm(oath, watches, moment.now)
+    return oath
 
 
 def cancel(oath: Oath, moment: Moment) -> None:
@@ -29,9 +48,10 @@ def deliver(conversation: Conversation, oath: Oath, moment: Moment) -> None:
 
 def snooze(oath: Oath, until: datetime, moment: Moment) -> None:
     if until <= moment.now:
-        raise OathkeeperError("That time has passed; give a later one, such as “in 2 hours”.")
+        raise OathkeeperError(PAST)
     due = Due(until.astimezone(UTC), "due at the time they chose", Cause.TIME, stated=True)
     _reschedule(oath, due, moment, "snoozed by the person")
+    oath.watches = []
 
 
 def _reschedule(oath: Oath, due: Due, moment: Moment, cause: str) -> None:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from oathkeeper.model.events import Observed, TurnEnded
 from oathkeeper.model.records import Backing, Cause, Conversation, Oath, Status
-from oathkeeper.policy import oaths, timing
+from oathkeeper.policy import oaths, timing, watching
 from oathkeeper.policy.moment import Moment
 
 
@@ -38,7 +38,7 @@ def observed(conversation: Conversation, seen: Observed, moment: Moment) -> None
             oaths.set_due(
                 oath, timing.after_end(ended, seen.at, moment.settings), seen.at, "its work has ended"
             )
-        elif going:
+        elif going := watching.still_holding(oath, going):
             _put_off(oath, timing.when_stalled(going, None, seen.at, moment.settings), seen.at)
 
 
@@ -51,11 +51,11 @@ def follow(oath: Oath, work: list[Backing], turn: TurnEnded, moment: Moment) -> 
         )
     elif oath.stated:
         return
-    elif work:
+    elif holding := watching.still_holding(oath, work):
         # A turn that nobody asked for is itself a sign of life.
         _put_off(
             oath,
-            timing.when_stalled(work, turn.at if turn.automatic else None, turn.at, moment.settings),
+            timing.when_stalled(holding, turn.at if turn.automatic else None, turn.at, moment.settings),
             turn.at,
         )
     elif had_work and oath.due_at:

@@ -17,6 +17,7 @@ from oathkeeper.model.records import (
     Phase,
     Status,
     StoredWake,
+    Watch,
 )
 from oathkeeper.policy import timing, wakes
 from oathkeeper.settle import calls, failures, later, repeating, replies, work
@@ -46,6 +47,8 @@ class Reading:
     promises: list[tuple[FoundPromise, list[Backing]]] = field(default_factory=list)
     """The new ones."""
     rejected: list[FoundPromise] = field(default_factory=list)
+    watches: dict[str, list[Watch]] = field(default_factory=dict)
+    """By the words of each promise, new or repeated. Only a keeper, which can look, adds them."""
 
 
 def read(conversation: Conversation, event: Event, settings: Settings, dialect: Dialect) -> Reading | None:

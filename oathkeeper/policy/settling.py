@@ -6,7 +6,7 @@ from dataclasses import replace
 from oathkeeper.model import lifecycle
 from oathkeeper.model.events import TurnEnded
 from oathkeeper.model.records import Backing, Cause, Conversation, Oath, Status, Trigger
-from oathkeeper.policy import oaths, progress, timing
+from oathkeeper.policy import oaths, progress, timing, watching
 from oathkeeper.policy.moment import Doubt, Moment
 from oathkeeper.policy.reading import Reading
 from oathkeeper.settle.settlement import Fate, Settlement
@@ -16,10 +16,16 @@ def apply(conversation: Conversation, reading: Reading, moment: Moment) -> None:
     turn = reading.turn
     settlements = _in_own_words(conversation, reading.settlements)
     for oath in conversation.open_oaths:
+        said = (reading.replies | reading.settlements).get(oath.id)
+        watches = reading.watches.get(((said and said.promise) or oath.promise).text, [])
         if settlement := reading.replies.get(oath.id):
             _settle_woken(oath, settlement, reading.work[oath.id], turn, moment)
         elif settlement := settlements.get(oath.id):
             _settle(oath, settlement, reading.work[oath.id], turn, moment)
+        if oath.status == Status.PENDING and (
+            oath.id in reading.replies or (said and said.fate is Fate.RESTATED)
+        ):
+            watching.arm(oath, watches, turn.at)
     if reading.answers_wake:
         conversation.wake = None
 
@@ -30,7 +36,10 @@ def apply(conversation: Conversation, reading: Reading, moment: Moment) -> None:
     if parent:
         turn = replace(turn, user_name=parent.made_to, user_id=parent.made_to_id)
     for promise, work in reading.promises:
-        oaths.make(conversation, turn, promise, work, parent, moment)
+        oath = oaths.make(conversation, turn, promise, work, parent, moment)
+        watching.arm(oath, reading.watches.get(promise.text, []), turn.at)
+        if not oath.judge_by:
+            oaths.announce(oath, moment)
     for candidate in reading.rejected:
         oaths.reject(conversation, turn, candidate, moment)
 
@@ -85,7 +94,7 @@ def _settle(oath: Oath, settlement: Settlement, work: list[Backing], turn: TurnE
     elif fate is Fate.KEPT:
         oaths.close(oath, Status.KEPT, turn.at, settlement.reason, turn.text)
     elif fate is Fate.MOVED and settlement.promise:
-        oath.promise = settlement.promise
+        oath.promise, oath.watches = settlement.promise, []
         oaths.back(oath, work)
         oaths.set_due(
             oath, timing.first_due(oath.promise, work, turn.at, moment.settings), turn.at, settlement.reason

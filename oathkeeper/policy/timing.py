@@ -77,7 +77,9 @@ def recheck_due(
     oath: Oath, promise: FoundPromise | None, work: list[Backing], at: datetime, settings: Settings
 ) -> Due:
     """When to look again after a wake that brought no result."""
-    doubled = _again_in(2 * oath.gap_seconds, at)
+    # The short wait after an end says nothing of how long the rest will take.
+    least = settings.default_delay_seconds * (oath.due_cause is Cause.WORK_ENDED)
+    doubled = _again_in(max(2 * oath.gap_seconds, least), at)
     if promise and promise.due_at:
         named = first_due(promise, work, at, settings)
         # The same estimate twice is no estimate, and following it would use up the wakes long before the end.

@@ -6,7 +6,7 @@ from oathkeeper.model import lifecycle
 from oathkeeper.model.events import Closed, Event, Observed, Reset, TurnEnded, TurnStarted, Working
 from oathkeeper.model.records import Conversation, Status, digest
 from oathkeeper.model.text import clip, one_line
-from oathkeeper.policy import deaths, oaths, progress, settling, wakes
+from oathkeeper.policy import deaths, oaths, progress, settling, wakes, watching
 from oathkeeper.policy.moment import Moment
 from oathkeeper.policy.reading import Reading
 
@@ -18,6 +18,7 @@ HOOK_FIRST = timedelta(seconds=0.5)
 def apply(conversation: Conversation, event: Event, reading: Reading | None, moment: Moment) -> None:
     """`reading` is what `reading.read` made of this event and this very conversation."""
     if isinstance(event, Observed):
+        watching.seen(conversation, event.sights, event.at, moment)
         return progress.observed(conversation, event, moment)
     if not _is_first(conversation, type(event).__name__, event.id):
         return None
@@ -78,6 +79,7 @@ def _note_identity(conversation: Conversation, event: Event) -> None:
     if event.title:
         conversation.title = one_line(event.title, 100)
     conversation.timezone = event.timezone or conversation.timezone
+    conversation.folder = event.folder or conversation.folder
 
 
 def _turn_started(conversation: Conversation, event: TurnStarted, moment: Moment) -> None:

@@ -3,7 +3,7 @@
 from oathkeeper.detect.llm import Verdict
 from oathkeeper.model import lifecycle
 from oathkeeper.model.records import Conversation, Oath, Status, Trigger
-from oathkeeper.policy import oaths, timing
+from oathkeeper.policy import oaths, timing, watching
 from oathkeeper.policy.moment import Doubt, Moment
 
 
@@ -46,6 +46,7 @@ def _confirm(conversation: Conversation, oath: Oath, verdict: Verdict, moment: M
         promise.expected_seconds = verdict.delay_seconds
     due = timing.first_due(promise, conversation.work_of(oath), oath.promised_at, moment.settings)
     oaths.set_due(oath, due, moment.now, "the language model confirmed it")
+    watching.hold(oath, moment.now)
 
 
 def _merge(conversation: Conversation, repeat: Oath, original: Oath, moment: Moment) -> None:
@@ -55,6 +56,7 @@ def _merge(conversation: Conversation, repeat: Oath, original: Oath, moment: Mom
         lifecycle.note(original, moment.now, reason)
         return
     original.promise, original.promised_at = repeat.promise, repeat.promised_at
+    original.watches = repeat.watches or original.watches
     oaths.back(original, conversation.work_of(repeat))
     due = timing.first_due(repeat.promise, conversation.work_of(repeat), repeat.promised_at, moment.settings)
     oaths.set_due(original, due, moment.now, reason)

@@ -71,6 +71,12 @@ def scheduling(turn: TurnEnded, settings: Settings, dialect: Dialect) -> Schedul
     return Scheduling(added, removed)
 
 
+def shell_calls(turn: TurnEnded, dialect: Dialect) -> list[tuple[str, str]]:
+    """Each command that worked, with the end of what it printed."""
+    shells = (call for call in turn.tool_calls if _is_one_of(call.name, *dialect.shell_tools))
+    return [(_command(call), call.output) for call in shells if call.succeeded]
+
+
 def is_call(backing: Backing) -> bool:
     return backing.id.startswith(CALL_PREFIX)
 
@@ -103,17 +109,21 @@ def _requests(call: ToolCall, settings: Settings, dialect: Dialect) -> Iterator[
     elif _is_one_of(call.name, *dialect.unscheduling_tools):
         yield "remove", call.arguments
     elif _is_one_of(call.name, *dialect.shell_tools):
-        command = call.arguments.get("command") or call.arguments.get("cmd") or ""
-        if isinstance(command, list):
-            parts = [str(part) for part in command]
-            command = parts[-1] if {"-c", "-lc"} & set(parts) else shlex.join(parts)
-        line = str(command)[:10_000].replace("\\\n", " ")
+        line = _command(call)
         if any(each in line for each in dialect.scheduler_commands):
             scheduler = any_of(dialect.scheduler_commands, _COMMAND_START, r" +(\w+)([^\n]*)")
             for found in scheduler.finditer(line):
                 options = _options(found[2])
                 if not {"help", "dry-run"} & options.keys():
                     yield found[1], options
+
+
+def _command(call: ToolCall) -> str:
+    command = call.arguments.get("command") or call.arguments.get("cmd") or ""
+    if isinstance(command, list):
+        parts = [str(part) for part in command]
+        command = parts[-1] if {"-c", "-lc"} & set(parts) else shlex.join(parts)
+    return str(command)[:10_000].replace("\\\n", " ")
 
 
 def _options(line: str) -> dict[str, Any]:

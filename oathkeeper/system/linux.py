@@ -34,6 +34,13 @@ def process_age() -> float | None:
     return time.clock_gettime(time.CLOCK_BOOTTIME) - began / os.sysconf("SC_CLK_TCK")
 
 
+def surely_runs(pid: int) -> bool:
+    try:
+        return bool(os.readlink(f"/proc/{pid}/exe"))
+    except OSError:
+        return False
+
+
 def service(command: list[str], signature: str) -> "Service":
     from pathlib import Path
 

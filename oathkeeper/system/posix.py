@@ -68,6 +68,11 @@ def start_afresh() -> "NoReturn":
     os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
+def surely_runs(pid: int) -> bool:
+    """A cheap first question: True only if some live process, and no zombie, has that id."""
+    return False
+
+
 def notification(title: str, line: str) -> list[str]:
     """The command that shows a line on the desktop."""
     import html

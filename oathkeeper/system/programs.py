@@ -20,8 +20,6 @@ Variables = Mapping[str, str | None]
 NOT_STARTED = 127
 QUESTION_SECONDS = 60
 KEPT_BYTES = 16 * 2**20
-START_SLACK_SECONDS = 2
-"""The system tells when a process began only to about a second."""
 
 
 @dataclass(frozen=True)
@@ -95,17 +93,6 @@ def end(process: subprocess.Popen[bytes]) -> None:
             with suppress(psutil.Error):
                 each.kill()
     process.wait()
-
-
-def is_running(pid: int, seen_at: float) -> bool:
-    """Whether the process that had this id at that time still runs. One that began later is another."""
-    import psutil
-
-    with suppress(psutil.Error, ValueError, OverflowError):
-        process = psutil.Process(pid)
-        is_same = process.create_time() <= seen_at + START_SLACK_SECONDS
-        return is_same and process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 def check_version(program: str, tested: str, variables: Variables) -> Check:

@@ -7,6 +7,12 @@ from typing_extensions import TypedDict
 from oathkeeper.model.records import Entry
 
 
+class WatchView(TypedDict):
+    target: str
+    state: str
+    note: str
+
+
 class OathView(TypedDict):
     id: str
     runtime: str
@@ -24,6 +30,7 @@ class OathView(TypedDict):
     wakes: int
     result: str | None
     reason: str | None
+    watches: list[WatchView]
 
 
 def oath_view(entry: Entry) -> OathView:
@@ -45,6 +52,9 @@ def oath_view(entry: Entry) -> OathView:
         wakes=oath.wakes,
         result=oath.result,
         reason=oath.reason,
+        watches=[
+            WatchView(target=each.label, state=each.state.value, note=each.note) for each in oath.watches
+        ],
     )
 
 

@@ -45,6 +45,16 @@ def place(oath: "OathView") -> str:
     return " › ".join(one_line(name, 60) for name in names if name)
 
 
+def watching(oath: "OathView") -> str:
+    """What an open oath is held for, and how that stands. Empty if nothing is seen running."""
+    # A daemon of an earlier release gives no watches.
+    running = [
+        each for each in oath.get("watches", ()) if each["state"] == "running" and not oath["finished_at"]
+    ]
+    lines = (f"{each['target']} ({each['note']})" if each["note"] else each["target"] for each in running)
+    return one_line(f"watching {', '.join(lines)}", 200) if running else ""
+
+
 def story_view(entry: "Entry") -> dict[str, Any]:
     """What `why --json` prints. These names are a contract."""
     from oathkeeper.views.oaths import oath_view
@@ -95,9 +105,10 @@ def _facts(entry: "Entry", zone: tzinfo, now: datetime) -> list[tuple[str, str]]
         ("To", oath.made_to or ""),
         ("Trigger", f"{promise.trigger}: {_TRIGGERS[promise.trigger]}{condition}"),
         ("Backing", oath.backing.description or oath.backing.id if oath.backing else ""),
+        *(("Unseen" if each.state == "unseen" else "Watching", each.line) for each in oath.watches),
         ("Made", when(oath.created_at)),
         ("Restated", when(oath.promised_at) if oath.promised_at != oath.created_at else ""),
-        ("Due", when(oath.due_at)),
+        ("Due", "when that ends" if watching(oath_view(entry)) and not oath.stated else when(oath.due_at)),
         ("Ended", when(oath.finished_at)),
         ("Wakes", "" if oath.status.is_rejected else str(oath.wakes or "none")),
     ]

@@ -189,4 +189,5 @@ def test_a_webhook_set_later_reaches_what_is_already_queued(installation, receiv
 def test_the_demo_shows_a_promise_kept_and_touches_no_real_home(installation):
     shown = installation.run("demo", "--seconds", "2").stdout
     assert "stand-in" in shown and "47 tests passed" in shown and "delivered" in shown
+    assert "watching process" in shown and "it has exited" in " ".join(shown.split())
     assert not installation.folder.exists()

@@ -14,7 +14,7 @@ from oathkeeper.deliver.headless import Headless
 from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Deferred, Replied, Unconfirmed
 from oathkeeper.model.records import Conversation, Key, StoredWake
-from oathkeeper.system import programs
+from oathkeeper.system import processes, programs
 from oathkeeper.system.home import Home
 from tests.support import wait_for
 
@@ -66,16 +66,16 @@ def test_a_run_outlives_its_daemon_and_the_next_waits_for_its_reply(headless, st
 def test_a_process_that_began_after_its_id_was_seen_is_another():
     began = psutil.Process().create_time()
 
-    assert programs.is_running(os.getpid(), time.time())
-    assert not programs.is_running(os.getpid(), began - 60)
+    assert processes.is_running(os.getpid(), time.time())
+    assert not processes.is_running(os.getpid(), began - 60)
 
 
 def test_ending_a_launcher_ends_what_it_started(tmp_path):
     script = f'"{sys.executable}" -c "import signal; signal.pause()" & echo $!; wait'
     with programs.start(["/bin/sh", "-c", script], {}, str(tmp_path), stdout=subprocess.PIPE) as launcher:
         child = int(launcher.stdout.readline())
-        was_running = programs.is_running(child, time.time())
+        was_running = processes.is_running(child, time.time())
         programs.end(launcher)
 
     assert was_running
-    wait_for(lambda: not programs.is_running(child, time.time()))
+    wait_for(lambda: not processes.is_running(child, time.time()))

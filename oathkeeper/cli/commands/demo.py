@@ -7,7 +7,7 @@ from oathkeeper.cli.output import say
 
 
 @click.command(epilog="Example: oathkeeper demo")
-@click.option("--seconds", type=click.IntRange(2, 600), default=20, help="How long the agent asks for.")
+@click.option("--seconds", type=click.IntRange(2, 600), default=10, help="How long the build takes.")
 def command(seconds: int) -> None:
     """Watch a promise being kept, with no account or key."""
     from oathkeeper.cli import demo

@@ -9,7 +9,7 @@ from oathkeeper.model.text import one_line
 from oathkeeper.runtimes import names
 from oathkeeper.system.home import Home
 from oathkeeper.views import times
-from oathkeeper.views.story import BADGES, place
+from oathkeeper.views.story import BADGES, place, watching
 
 if TYPE_CHECKING:
     from oathkeeper.views.oaths import OathView
@@ -115,5 +115,7 @@ def _print(oaths: "list[OathView]", zone: tzinfo | None) -> None:
 
 
 def _when(oath: "OathView", zone: tzinfo | None, now: datetime) -> str:
+    if watched := watching(oath):
+        return watched
     time = datetime.fromisoformat(oath["finished_at"] or oath["due_at"] or oath["created_at"])
     return f"{'ended' if oath['finished_at'] else 'due'} {times.local_and_relative(time, zone, now)}"

@@ -10,7 +10,7 @@ from oathkeeper.deliver.waker import Presence
 from oathkeeper.model.records import Conversation, Route
 from oathkeeper.model.text import parse_json
 from oathkeeper.runtimes.hooked import transcript_of
-from oathkeeper.system import programs
+from oathkeeper.system import processes, programs
 
 LIST = ["claude", "agents", "--json"]
 BUSY_LAPSE = timedelta(minutes=10)
@@ -70,7 +70,7 @@ def presence(conversation: Conversation) -> Presence:
         return Presence.CLOSED
     if isinstance(pid, int):
         # A process that lives and is not listed may still have it open, and resuming would fork its history.
-        is_alive = programs.is_running(pid, (conversation.heard_at or datetime.now(UTC)).timestamp())
+        is_alive = processes.is_running(pid, (conversation.heard_at or datetime.now(UTC)).timestamp())
         if not is_alive or any(each.get("pid") == pid for each in listed or ()):
             return Presence.CLOSED
     elif listed is not None:

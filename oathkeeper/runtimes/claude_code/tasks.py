@@ -13,7 +13,7 @@ from oathkeeper.model.events import ToolCall
 from oathkeeper.model.records import Backing, Target
 from oathkeeper.model.text import clip
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.watch import file
+from oathkeeper.watch.output import output_target
 
 KEPT = 200
 UNSEEN = "unseen-agents"
@@ -47,13 +47,13 @@ class Task:
         targets: list[Target] = []
         if self.agent and "@" in self.agent:
             # A teammate in a pane of its own is one of the project's sessions, and nothing says which.
-            targets.append(file.target(transcript.parent))
+            targets.append(output_target(transcript.parent))
         elif self.agent:
             targets.append(
-                file.target(transcript.with_suffix("") / "subagents" / f"agent-{self.agent}.jsonl")
+                output_target(transcript.with_suffix("") / "subagents" / f"agent-{self.agent}.jsonl")
             )
         elif self.output:
-            targets.append(file.target(Path(self.output), ends=SHELL_ENDS))
+            targets.append(output_target(Path(self.output), ends=SHELL_ENDS))
         return Backing(
             id=self.id,
             description=clip(f"{self.description} {self.command}".strip(), 300),

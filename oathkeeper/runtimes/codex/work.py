@@ -11,7 +11,7 @@ from oathkeeper.model.records import Backing, Target
 from oathkeeper.model.text import clip
 from oathkeeper.runtimes.transcripts import jsonl, tail
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.watch import file
+from oathkeeper.watch.output import output_target
 
 KEPT = 200
 TURN_ENDS = ("task_complete", "turn_aborted")
@@ -92,12 +92,14 @@ class Work:
 
     def _targets(self, name: str, start: int) -> list[Target]:
         if name in self._commands:
-            return [file.target(self._rollout, ends=rf'"process_id": ?"{name}"', start=start)]
+            return [output_target(self._rollout, ends=rf'"process_id": ?"{name}"', start=start)]
         if own := self._agents[name].rollout:
             with suppress(OSError):
                 ends = rf'"type": ?"(?:{"|".join(TURN_ENDS)})"'
-                return [file.target(own), file.target(own, ends=ends, start=own.stat().st_size)]
-        return [file.target(self._rollout, ends=rf"<subagent_notification>[^\n]{{0,40}}{name}", start=start)]
+                return [output_target(own), output_target(own, ends=ends, start=own.stat().st_size)]
+        return [
+            output_target(self._rollout, ends=rf"<subagent_notification>[^\n]{{0,40}}{name}", start=start)
+        ]
 
 
 def _rollout_of(agent: str, parent: Path) -> Path | None:

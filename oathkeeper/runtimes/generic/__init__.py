@@ -8,14 +8,14 @@ from pydantic import ValidationError
 from oathkeeper.config import explain
 from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.events import Event, Outcome, Refused
-from oathkeeper.model.records import Conversation, Route
+from oathkeeper.model.records import Conversation, Key, Route
 from oathkeeper.runtimes.base import Answer, History, Host, Installer, Listener, RawEvent, Response, Runtime
 from oathkeeper.runtimes.generic import transcript
 from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.system.setup import Check, Plan, shell_command
 
-DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic", "tz", "cwd"}
+DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic", "tz", "cwd", "watch"}
 
 
 def runtime(host: Host) -> Runtime:
@@ -40,8 +40,12 @@ class Generic(Listener):
             self.host.problems.report("event", f"Part of a generic event was ignored: {explain(error)}.")
         return [self.translate(event, raw.id, raw.at)]
 
-    def translate(self, event: GenericEvent, stamp: str, at: datetime) -> Event:
-        return event.model_copy(update={"agent_id": self._agents.meant_by(event)}).to_event(stamp, at)
+    def translate(self, event: GenericEvent, stamp: str, at: datetime, *, is_here: bool = True) -> Event:
+        event = event.model_copy(update={"agent_id": self._agents.meant_by(event)})
+        if event.watch and not event.cwd:
+            known = self.host.conversation(Key(self.name, event.agent_id or "", event.conversation_id))
+            event.cwd = known.folder if known else None
+        return event.to_event(stamp, at, is_here=is_here)
 
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         return Response(json.dumps({"continue": answer.prompt} if answer.prompt else {}))

@@ -8,9 +8,10 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from oathkeeper.config import ZoneName
 from oathkeeper.model.events import Event, Failure, Reset, ToolCall, TurnEnded, TurnStarted
-from oathkeeper.model.records import Backing, Key
+from oathkeeper.model.records import Backing, Key, Watch
 from oathkeeper.model.text import clip
-from oathkeeper.watch import file, process
+from oathkeeper.watch import ci, file, process
+from oathkeeper.watch.output import output_target
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -21,6 +22,8 @@ def _plausible(time: datetime) -> datetime:
     return time
 
 
+Pid = Annotated[int, Field(gt=0, lt=2**31)]
+FileName = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
 Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 
 
@@ -33,20 +36,39 @@ class GenericBacking(_Input):
     description: str | None = None
     fires_at: Time | None = None
     recurring: bool = False
-    pid: int | None = Field(default=None, gt=0, lt=2**31)
-    file: Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")] | None = None
+    pid: Pid | None = None
+    file: FileName | None = None
 
-    def as_backing(self, folder: str | None, *, is_live: bool) -> Backing:
-        """A replayed event's processes and files are long gone."""
-        targets = [process.target(self.pid)] if self.pid and is_live else []
-        targets += [file.target(Path(folder or "", self.file))] if self.file and is_live else []
+    def as_backing(self, folder: str | None, *, is_here: bool) -> Backing:
+        targets = [process.named(self.pid).target] if self.pid and is_here else []
+        targets += [output_target(Path(folder or "", self.file))] if self.file and is_here else []
         return Backing(
             id=self.id,
             description=clip(self.description or "", 300),
             fires_at=self.fires_at,
             recurring=self.recurring,
-            targets=targets,
+            targets=[each for each in targets if each],
         )
+
+
+class GenericWatch(_Input):
+    pid: Pid | None = None
+    file: FileName | None = None
+    contains: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    ci: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not (self.pid or self.file or self.ci) or (self.contains and not self.file):
+            raise ValueError('should have "pid", "ci" or "file", and "contains" only with "file"')
+        return self
+
+    def as_watches(self, folder: str | None) -> list[Watch]:
+        return [
+            *([process.named(self.pid)] if self.pid else []),
+            *([file.named(self.file, self.contains, folder)] if self.file else []),
+            *([ci.named(self.ci, folder)] if self.ci else []),
+        ]
 
 
 class GenericError(_Input):
@@ -59,6 +81,7 @@ class GenericToolCall(_Input):
     arguments: dict[str, Any] | Json[dict[str, Any]] = {}
     """OpenAI's API gives them as a string of JSON."""
     succeeded: bool = True
+    output: str = ""
 
 
 class GenericEvent(_Input):
@@ -74,9 +97,10 @@ class GenericEvent(_Input):
     wake_id: Annotated[str, Field(max_length=1000)] | None = None
     backing: list[GenericBacking] | None = None
     tool_calls: list[GenericToolCall] | None = None
+    watch: Annotated[list[GenericWatch], Field(max_length=20)] | None = None
     error: GenericError | None = None
     tz: ZoneName | None = None
-    cwd: Annotated[str, Field(max_length=4096)] | None = None
+    cwd: FileName | None = None
 
     @model_validator(mode="after")
     def _turn_end_has_text(self) -> Self:
@@ -91,12 +115,15 @@ class GenericEvent(_Input):
         *,
         runtime: str = "generic",
         waiting: bool = True,
-        is_live: bool = True,
+        is_here: bool = True,
     ) -> Event:
-        """`waiting` says that the sender will read the answer, and so can take a `continue`."""
+        """`waiting` says that the sender will read the answer, and so can take a `continue`.
+
+        `is_here` says that its processes and files are this machine's, and not another's or long gone.
+        """
         key = Key(runtime, self.agent_id or "", self.conversation_id)
         if self.event == "reset":
-            return Reset(key=key, at=at, id=stamp, timezone=self.tz)
+            return Reset(key=key, at=at, id=stamp, timezone=self.tz, folder=self.cwd)
         if self.event == "turn_start":
             asked = self.user_text or ""
             return TurnStarted(
@@ -107,6 +134,7 @@ class GenericEvent(_Input):
                 user_text=asked,
                 wake_id=self.wake_id,
                 timezone=self.tz,
+                folder=self.cwd,
             )
         return TurnEnded(
             key=key,
@@ -118,12 +146,16 @@ class GenericEvent(_Input):
             user_name=self.user_name,
             automatic=bool(self.automatic),
             timezone=self.tz,
+            folder=self.cwd,
+            is_here=is_here,
+            watches=[watch for each in self.watch or () for watch in each.as_watches(self.cwd)],
             interrupted=bool(self.interrupted),
             failure=Failure(self.error.kind == "usage_limit", self.error.resets_at) if self.error else None,
             wake_id=self.wake_id,
-            backing=[each.as_backing(self.cwd, is_live=is_live) for each in self.backing or ()],
+            backing=[each.as_backing(self.cwd, is_here=is_here) for each in self.backing or ()],
             tool_calls=[
-                ToolCall(each.name, each.arguments, each.succeeded) for each in self.tool_calls or ()
+                ToolCall(each.name, each.arguments, each.succeeded, output=each.output[-2000:])
+                for each in self.tool_calls or ()
             ],
             can_continue=waiting and not (self.interrupted or self.error),
         )

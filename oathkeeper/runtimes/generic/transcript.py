@@ -17,6 +17,6 @@ def replay(path: Path, unreadable: Callable[[], None]) -> Iterator[Event] | None
         at = jsonl.timestamp(row.get("at") or row["timestamp"])
         # A line that is repeated, or a turn that is reported twice, has the same name.
         name = digest(row["conversation_id"], row["event"], row.get("turn_id") or row, length=20)
-        return [GenericEvent.model_validate(row).to_event(name, at, waiting=False, is_live=False)]
+        return [GenericEvent.model_validate(row).to_event(name, at, waiting=False, is_here=False)]
 
     return jsonl.events(path, read, unreadable)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from oathkeeper import watch
+from oathkeeper.config import Settings
 from oathkeeper.model.events import Failure, Observed, TurnEnded
 from oathkeeper.runtimes.codex import transcript
 from oathkeeper.runtimes.transcripts.following import Following
@@ -69,7 +70,7 @@ def watched(path):
 
 
 def has_ended(backing):
-    return any(isinstance(watch.look(target), watch.Ended) for target in backing.targets)
+    return any(watch.watcher_for(target).look(Settings()).state == "ended" for target in backing.targets)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_an_agent_that_was_given_more_work_is_followed_in_its_own_rollout(parent
     write(child, row("task_started"), END)
     backing = watched(write(parent, *SPAWN, REPORT, *MORE_WORK, END))
     assert not has_ended(backing)
-    assert watch.look(backing.targets[0]).moved_at
+    assert watch.watcher_for(backing.targets[0]).look(Settings()).moved_at
 
     write(child, END, second=60)
     assert has_ended(backing)

@@ -1,0 +1,40 @@
+"""What can be told of a process that is not our child."""
+
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+START_SLACK_SECONDS = 2
+"""The system tells when a process began only to about a second."""
+
+
+class Facts(NamedTuple):
+    command: str
+    age: float
+    is_ours: bool
+    """It is this user's."""
+    listens: bool
+
+
+def is_running(pid: int, seen_at: float) -> bool:
+    """Whether the process that had this id at that time still runs. One that began later is another."""
+    import psutil
+
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        is_same = process.create_time() <= seen_at + START_SLACK_SECONDS
+        return is_same and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def facts(pid: int) -> Facts | None:
+    import psutil
+
+    with suppress(psutil.Error, ValueError, OverflowError):
+        process = psutil.Process(pid)
+        age, is_ours = time.time() - process.create_time(), process.username() == psutil.Process().username()
+        listens = is_ours and any(
+            each.status == psutil.CONN_LISTEN for each in process.net_connections("tcp")
+        )
+        return Facts(" ".join(process.cmdline())[:1000], age, is_ours, listens)
+    return None
