@@ -8,26 +8,46 @@ It reads the project's own examples, and any files named.
 import argparse
 from pathlib import Path
 
-from benchmarks.detection import EXAMPLES, Row, ours, read
-from oathkeeper.detect.rules import rules_for
+from benchmarks.detection import EXAMPLES, Row, is_right, read
+from oathkeeper.detect.rules import rules_for, table
 from oathkeeper.lang.language import Language, languages, languages_of
 
 ENOUGH = 3
 
+Counts = dict[str, tuple[int, int]]
 
-def decided(language: Language, rows: list[Row]) -> dict[str, tuple[int, int]]:
+
+def decided(language: Language, rows: list[Row]) -> Counts:
     """For each rule, how many rows it makes right and how many wrong."""
     rules = rules_for(language)
-    cued = [row for row in rows if language in languages_of(row["text"])]
-    verdicts = [(row, ours(row)) for row in cued]
+    verdicts = [(row, is_right(row)) for row in rows if language in languages_of(row["text"])]
     counts = {}
     for listed in (rules.cues, rules.signals):
         for place, rule in enumerate(list(listed)):
             del listed[place]
-            changed = [verdict == row["promise"] for row, verdict in verdicts if ours(row) != verdict]
+            changed = [was_right for row, was_right in verdicts if is_right(row) != was_right]
             listed.insert(place, rule)
             counts[rule.name] = changed.count(True), changed.count(False)
     return counts
+
+
+def report(counts: dict[str, Counts]) -> list[str]:
+    """A rule's row has right/wrong for each pack that uses it, and a dot for the others."""
+    lines = [f"{'':<32}" + "".join(f"{code:>7}" for code in (*counts, "all"))]
+    for name in (*table()["cues"], *table()["signals"]):
+        cells = [each.get(name) for each in counts.values()]
+        if used := [cell for cell in cells if cell]:
+            total = sum(right for right, _ in used), sum(wrong for _, wrong in used)
+            shown = (f"{cell[0]}/{cell[1]}" if cell else "." for cell in (*cells, total))
+            lines.append(f"{name:<32}" + "".join(f"{cell:>7}" for cell in shown))
+    for code, each in counts.items():
+        pack = languages()[code].promises
+        own = [each[name][0] for name in (*pack["cues"], *pack["signals"])]
+        lines.append(
+            f"{code}: {len(pack['cues'])} cues and {len(pack['signals'])} signals of its own; "
+            f"{sum(right >= ENOUGH for right in own)} decide {ENOUGH} rows or more, {own.count(0)} none"
+        )
+    return lines
 
 
 def main() -> None:
@@ -36,14 +56,8 @@ def main() -> None:
     parser.add_argument("--language", action="append", choices=languages(), help="only this pack")
     arguments = parser.parse_args()
     rows = read([*EXAMPLES, *arguments.files])
-    for code in arguments.language or languages():
-        rules, counts = rules_for(languages()[code]), decided(languages()[code], rows)
-        few = sum(helps < ENOUGH for helps, _ in counts.values())
-        print(
-            f"{code}: {len(rules.cues)} cues, {len(rules.signals)} signals; {few} decide under {ENOUGH} rows"
-        )
-        for name, (helps, harms) in counts.items():
-            print(f"  {name:<32} {helps:>4} right {harms:>3} wrong")
+    codes = arguments.language or languages()
+    print("\n".join(report({code: decided(languages()[code], rows) for code in codes})))
 
 
 if __name__ == "__main__":

@@ -47,3 +47,27 @@ def test_ablation_counts_the_rows_that_a_rule_decides_and_puts_the_rule_back():
     decided = ablation.decided(languages()["en"], rows)
     assert {name for name, (helps, _) in decided.items() if helps} == {"negated"}
     assert not detection.ours(rows[0])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'll fix the parser now.",
+        "我现在就去改配置。",
+        "Voy a corregir el parser ahora.",
+        "Vou corrigir o parser agora.",
+        "Je vais corriger le parseur maintenant.",
+        "Ich werde den Parser jetzt reparieren.",
+        "Сейчас исправлю парсер.",
+        "今からパーサーを修正します。",
+        "지금 파서를 고치겠습니다.",
+    ],
+)
+def test_work_that_is_to_be_done_at_once_has_the_trigger_now(text):
+    assert [promise.trigger for promise in detection.promises({"text": text})] == ["now"]
+
+
+@pytest.mark.parametrize("language", languages())
+def test_each_pack_has_examples_of_both_kinds(language):
+    rows = [row for row in detection.read(detection.EXAMPLES) if row["lang"] == language]
+    assert {row["promise"] for row in rows} == {True, False}
