@@ -10,7 +10,6 @@ from typing import Any
 
 from oathkeeper.lang.language import Language, Pattern, languages, languages_of, read_toml
 
-_WIDE_MARK = re.compile(r"[^\w\x00-\x7f]")
 _MARKS_TO_SPACES = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 Entry = dict[str, Any]
@@ -90,15 +89,10 @@ class Rules:
         return not (self._draft_keys and self._draft_keys.isdisjoint(self._units(folded)))
 
     def _units(self, text: str) -> Sequence[Unit]:
-        """The words of a language that has spaces, else the characters. Bytes are the fastest to split."""
+        """The runs of ASCII letters in a language that has spaces, else the characters."""
         if not self.language.spaces:
             return text
-        return (
-            (text if text.isascii() else _WIDE_MARK.sub(" ", text))
-            .encode()
-            .translate(_MARKS_TO_SPACES)
-            .split()
-        )
+        return text.encode("ascii", "replace").translate(_MARKS_TO_SPACES).split()
 
 
 @cache
