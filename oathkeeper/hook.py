@@ -10,7 +10,7 @@ import time
 
 from oathkeeper import __version__
 from oathkeeper.system import channel, native
-from oathkeeper.system.variables import SESSION_VARIABLES
+from oathkeeper.system.variables import SESSION_VARIABLES, checksums
 
 DEADLINE_SECONDS = 2.4
 NEUTRAL = b"{}\n"
@@ -71,7 +71,10 @@ def _save(state_dir: str, runtime: str, event: bytes) -> str:
     if not os.path.isdir(inbox):
         for folder in (state_dir, inbox):
             os.makedirs(folder, mode=0o700, exist_ok=True)
-    fields = [runtime, *(f"{name}={os.environ[name]}" for name in SESSION_VARIABLES if name in os.environ)]
+    variables = {name: os.environ[name] for name in SESSION_VARIABLES if name in os.environ} | checksums(
+        runtime
+    )
+    fields = [runtime, *(f"{name}={value}" for name, value in variables.items())]
     name = f"{time.time_ns():020}-{os.urandom(6).hex()}"
     draft = os.path.join(inbox, f".{name}")
     file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

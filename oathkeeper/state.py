@@ -252,7 +252,9 @@ class JsonStore:
             return self._load(kind, path)
         except ValueError:
             path.rename(private_folder(self._folder / "damaged") / f"{path.stem}.{time.time_ns()}.json")
-            return None
+            if stand_in := kind.stand_in():
+                write_atomically(path, encode(stand_in))
+            return stand_in
 
     @contextmanager
     def _locked(self, name: str) -> Iterator[None]:

@@ -5,7 +5,9 @@ import difflib
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, time, tzinfo
+from ipaddress import ip_address
 from itertools import islice, starmap
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -34,6 +36,14 @@ def _http_url(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("should be an http:// or https:// URL")
     return url
+
+
+def may_use_proxy(url: str) -> bool:
+    """A proxy cannot reach this machine's loopback, and must not be sent the keys for it."""
+    host = urlsplit(url).hostname or ""
+    with suppress(ValueError):
+        return not (ip_address(host).is_loopback or ip_address(host).is_unspecified)
+    return not f".{host}".endswith(".localhost")
 
 
 def _local_time(value: time) -> time:

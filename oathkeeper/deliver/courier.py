@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Protocol
 
 from oathkeeper.config import Settings
+from oathkeeper.deliver.pace import Pace
 from oathkeeper.deliver.prompt import wake_prompt
 from oathkeeper.deliver.waker import Delivery, Presence, Waker
 from oathkeeper.model.errors import StoreUnavailable
@@ -29,6 +30,7 @@ class Desk(Protocol):
 
     problems: Problems
     stopping: threading.Event
+    pace: Pace
 
     def edit(self, key: Key) -> AbstractContextManager[tuple[Conversation, Moment]]: ...
 
@@ -87,12 +89,14 @@ class Courier:
                 wakes.found_passive(conversation, moment)
             elif presence == Presence.CLOSED and moment.settings.when_closed == "hold":
                 wakes.found_closed(conversation, moment)
+            elif presence == Presence.CLOSED and (why := self._waker.why_not_resume(conversation)):
+                wakes.found_closed(conversation, moment, why)
             else:
                 wake = wakes.begin(conversation, moment)
         if wake is None:
             return
         delivery = self._delivery(conversation, wake, moment.settings, closed=presence == Presence.CLOSED)
-        self._record(wake, self._guarded(self._waker.wake, delivery))
+        self._record(wake, self._desk.pace.judged(self._key, self._guarded(self._waker.wake, delivery)))
 
     def _look_for_receipt(self, seen: Conversation, wake: StoredWake, settings: Settings) -> None:
         outcome = self._guarded(self._waker.receipt, self._delivery(seen, wake, settings, closed=False))

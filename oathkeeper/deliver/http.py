@@ -4,23 +4,18 @@ import math
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
 
 import httpx
 
 from oathkeeper.model.events import Refused, Unconfirmed, Undeliverable
 
 
-def may_use_proxy(url: str) -> bool:
-    """A proxy that the environment names cannot reach this machine's loopback."""
-    return urlsplit(url).hostname not in ("localhost", "127.0.0.1", "::1")
-
-
 def status_outcome(response: httpx.Response, who: str) -> Refused | Undeliverable:
     """For any answer but a 2xx."""
     reason = f"{who} answered {response.status_code} {response.reason_phrase}".strip()
     if response.status_code in (408, 409, 429) or response.is_server_error:
-        return Refused(reason, _retry_after(response.headers.get("Retry-After", "")))
+        retry_after = _retry_after(response.headers.get("Retry-After", ""))
+        return Refused(reason, retry_after, is_full=response.status_code == 429)
     return Undeliverable(reason)
 
 

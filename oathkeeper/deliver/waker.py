@@ -44,6 +44,10 @@ class Waker:
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         return Presence.PASSIVE
 
+    def why_not_resume(self, conversation: Conversation) -> str | None:
+        """What forbids running that closed conversation, even with `whenClosed: "resume"`."""
+        return None
+
     def wants_marker(self, route: Route) -> bool:
         """False where other people read the chat and the runtime itself says which reply answers a wake."""
         return True

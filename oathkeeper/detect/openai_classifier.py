@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel
 
-from oathkeeper.config import Settings
+from oathkeeper.config import Settings, may_use_proxy
 from oathkeeper.detect import llm
 from oathkeeper.detect.llm import Classifier, ClassifierError
 
@@ -58,9 +58,16 @@ class _OpenAIClassifier:
 
     @cached_property
     def _client(self) -> "OpenAI":
-        from openai import OpenAI
+        from openai import DefaultHttpxClient, OpenAI
 
-        return OpenAI(api_key=self._key, base_url=self._base_url, timeout=llm.TIMEOUT_SECONDS, max_retries=0)
+        url = self._base_url or os.environ.get("OPENAI_BASE_URL")
+        return OpenAI(
+            api_key=self._key,
+            base_url=url,
+            timeout=llm.TIMEOUT_SECONDS,
+            max_retries=0,
+            http_client=DefaultHttpxClient(trust_env=may_use_proxy(url or "")),
+        )
 
     def _complete(self, client: "OpenAI", instructions: str, data: str, answer: type[BaseModel]) -> str:
         """Asks in the strictest format that the endpoint takes, and remembers which that is."""

@@ -6,7 +6,7 @@ import threading
 import uuid
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from os import PathLike, fspath
+from os import PathLike, fspath, getpid
 from typing import Any, Self
 
 from filelock import FileLock, Timeout
@@ -63,6 +63,7 @@ class Keeper:
         self._settings = None if settings is None else given_settings(settings)
         self._running: Loop | None = None
         self._endings = ExitStack()
+        self._pid = getpid()
 
     def __enter__(self) -> Self:
         return self._start(_running_loop())
@@ -135,6 +136,10 @@ class Keeper:
     def _keeper(self) -> Loop:
         if self._running is None:
             raise OathkeeperError("This Keeper is not running; use it inside `with Keeper(…) as keeper:`.")
+        if self._pid != getpid():
+            raise OathkeeperError(
+                "A Keeper's threads do not survive a fork; start it in the process that uses it."
+            )
         return self._running
 
     def _submit(self, **fields: object) -> None:
@@ -149,7 +154,7 @@ class Keeper:
         )
 
     def _start(self, loop: asyncio.AbstractEventLoop | None) -> Self:
-        home, fixed = self._home, self._settings
+        home, fixed, self._pid = self._home, self._settings, getpid()
         with ExitStack() as endings:
             endings.callback(self._take_name().release)
             problems = Problems(home.state_dir)

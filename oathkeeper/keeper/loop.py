@@ -12,6 +12,7 @@ from functools import partial
 from oathkeeper.config import Settings
 from oathkeeper.deliver.bridges import Bridges
 from oathkeeper.deliver.courier import Courier
+from oathkeeper.deliver.pace import Pace
 from oathkeeper.keeper.alarms import Alarms
 from oathkeeper.keeper.arming import armed
 from oathkeeper.keeper.fleet import Fleet
@@ -57,6 +58,7 @@ class Loop:
         self.edit = self.ledger.edit
         self.problems = problems
         self.stopping = threading.Event()
+        self.pace = Pace()
         self.counters: Counter[str] = Counter()
         self.catch_up: Callable[[], None] = lambda: None
         """Called before each visit, so that no wake overtakes an event that has already happened."""
@@ -129,6 +131,8 @@ class Loop:
         for stored in self.ledger.store.find(status=Status.QUEUED if self._fleet.is_shared else None):
             if stored.key.runtime not in self.runtimes:
                 continue
+            if after_restart and stored.open_oaths:
+                self.runtimes[stored.key.runtime].listener.recall(stored.key)
             cut_off = after_restart and stored.wake and stored.wake.phase == Phase.SENDING
             if cut_off or any(oath.status == Status.QUEUED for oath in stored.oaths):
                 with self.edit(stored.key) as (conversation, moment):

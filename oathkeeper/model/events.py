@@ -141,6 +141,16 @@ class Refused:
 
     reason: str
     retry_after: float | None = None
+    is_full: bool = False
+    """It says that it has too much to do."""
+
+
+@dataclass(frozen=True)
+class Crowded:
+    """It did not run, because the receiver is at work on other wakes. No try is spent."""
+
+    reason: str
+    retry_after: float | None = None
 
 
 @dataclass(frozen=True)
@@ -157,4 +167,4 @@ class Undeliverable:
     reason: str
 
 
-Outcome = Accepted | Replied | Unanswered | Deferred | Refused | Unconfirmed | Undeliverable
+Outcome = Accepted | Replied | Unanswered | Deferred | Crowded | Refused | Unconfirmed | Undeliverable

@@ -5,7 +5,7 @@ import json
 import re
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, JsonValue, model_validator
 
@@ -116,6 +116,11 @@ class Document(Record):
     def is_disposable(self) -> bool:
         """True if nothing in it is worth keeping: saving it then removes it."""
         return False
+
+    @classmethod
+    def stand_in(cls) -> Self | None:
+        """What takes the place of a damaged one, where having none would be unsafe."""
+        return None
 
 
 class Signal(Record):
@@ -441,3 +446,8 @@ class Controls(Document):
     @property
     def name(self) -> str:
         return self.NAME
+
+    @classmethod
+    def stand_in(cls) -> Self:
+        """It may have held a pause, which only the person can lift."""
+        return cls(paused=True)

@@ -2,6 +2,7 @@
 
 from oathkeeper.model.events import (
     Accepted,
+    Crowded,
     Deferred,
     Outcome,
     Refused,
@@ -43,6 +44,8 @@ def apply(
             wakes.no_receipt(conversation, moment)
         case Deferred(reason):
             wakes.put_off(conversation, moment, reason)
+        case Crowded(reason, retry_after):
+            wakes.crowded(conversation, moment, reason, retry_after)
         case Refused(reason, retry_after) if wake.phase != Phase.UNSURE:
             wakes.refused(conversation, moment, reason, retry_after)
         case Refused(reason) | Unconfirmed(reason):

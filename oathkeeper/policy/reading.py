@@ -146,7 +146,8 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         turn=turn,
         answers_wake=answers,
         is_marked=marked,
-        parent=_parent(woken or earlier),
+        # While a wake is out, a turn that nobody is known to have asked for may be its reply, unmarked.
+        parent=_parent(woken or earlier or ([] if turn.user_text else conversation.woken_oaths)),
         replies=answered,
         settlements=settled,
         work={oath.id: _work(oath, everything[oath.id], turn) for oath in woken + others},

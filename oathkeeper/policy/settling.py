@@ -30,8 +30,8 @@ def apply(conversation: Conversation, reading: Reading, moment: Moment) -> None:
         conversation.wake = None
 
     # Nothing with a marker starts a fresh budget of wakes, or a wake could beget wakes for ever.
-    parent = next((oath for oath in conversation.oaths if oath.id == reading.parent and oath.spent), None)
-    if reading.is_marked and parent is None:
+    parent = next((oath for oath in conversation.oaths if oath.id == reading.parent), None)
+    if reading.is_marked and not (parent and parent.spent):
         return
     if parent:
         turn = replace(turn, user_name=parent.made_to, user_id=parent.made_to_id)

@@ -26,6 +26,7 @@ HOUR = timedelta(hours=1)
 SILENCE = timedelta(minutes=30)
 SENDING_MARGIN = timedelta(seconds=15)
 LONGEST_RETRY_AFTER = 3600
+SHORTEST_BACKOFF = 0.05
 CLOSED_LOOK = timedelta(minutes=1)
 PASSIVE_LOOK = timedelta(hours=6)
 
@@ -125,6 +126,19 @@ def put_off(conversation: Conversation, moment: Moment, reason: str) -> None:
         _requeue(conversation, moment, reason)
 
 
+def crowded(conversation: Conversation, moment: Moment, reason: str, retry_after: float | None) -> None:
+    """The receiver is busy with other wakes, and not broken. Its tries begin afresh."""
+    wake, backoff = conversation.wake, moment.settings.retry.backoff_seconds
+    assert wake
+    # Wakes that came back all together would fill its places once in each round.
+    chance = int(digest(wake.id, moment.now), 16) / 16**12
+    wait = min(max(retry_after or 0, 0), LONGEST_RETRY_AFTER) + (0.5 + chance) * max(
+        backoff, SHORTEST_BACKOFF
+    )
+    wake.tries, wake.next_at = 0, moment.now + timedelta(seconds=wait)
+    _requeue(conversation, moment, f"{reason}; it is taking other wakes, so this one waits its turn")
+
+
 def refused(conversation: Conversation, moment: Moment, reason: str, retry_after: float | None) -> None:
     wake, retry = conversation.wake, moment.settings.retry
     assert wake
@@ -194,8 +208,8 @@ def found_passive(conversation: Conversation, moment: Moment) -> None:
     _wait(conversation, moment, PASSIVE_LOOK, "waiting for the next turn end: it cannot be woken while idle")
 
 
-def found_closed(conversation: Conversation, moment: Moment) -> None:
-    reason = "the conversation is closed; held until it is opened again"
+def found_closed(conversation: Conversation, moment: Moment, obstacle: str = "") -> None:
+    reason = f"the conversation is closed{obstacle and f', and {obstacle}'}; held until it is opened again"
     conversation.closed = True
     for oath in _queue(conversation):
         if all(step.cause is not Cause.CLOSED for step in oath.history):

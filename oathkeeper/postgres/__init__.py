@@ -102,12 +102,10 @@ class PostgresStore:
             document = stored or blank
             before = encode(stored) if stored else None
             yield document
-            place = _place(type(blank), blank.name)
             if document.is_disposable:
-                _at_once(connection, f"{_DELETE}; commit", place)
+                _at_once(connection, f"{_DELETE}; commit", _place(type(blank), blank.name))
             elif (after := encode(document)) != before:
-                row = {**place, **_schedule(document), "body": after.decode()}
-                _at_once(connection, f"{_SAVE}; commit", row)
+                _at_once(connection, f"{_SAVE}; commit", _row(document, after))
 
     def delete(self, kind: type[Document], name: str) -> None:
         with self._link.connection() as connection:
@@ -194,8 +192,13 @@ class PostgresStore:
                 document = self._decode(kind, name, row[0]) if row else None
             except ValueError:
                 _at_once(connection, _SET_ASIDE, place)
-                document = None
+                if document := kind.stand_in():
+                    _at_once(connection, _SAVE, _row(document, encode(document)))
             yield connection, document
+
+
+def _row(document: Document, body: bytes) -> dict[str, object]:
+    return {**_place(type(document), document.name), **_schedule(document), "body": body.decode()}
 
 
 def _at_once(connection: Connection, statements: str, values: dict[str, object]) -> ClientCursor:

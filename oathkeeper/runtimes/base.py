@@ -91,7 +91,7 @@ class RawEvent:
     at: datetime
     payload: dict[str, Any]
     variables: Mapping[str, str] = field(default_factory=dict)
-    """The session variables that the hook saw."""
+    """The session variables that the hook saw, and checksums of its credentials."""
 
 
 @dataclass(frozen=True)
@@ -125,6 +125,9 @@ class Listener:
     def respond(self, raw: RawEvent, answer: Answer) -> Response:
         """The answer in the runtime's own form."""
         return Response()
+
+    def recall(self, key: Key) -> None:
+        """At the start, for each of its conversations that has an open oath."""
 
     def poll(self) -> None:
         """Runs on a thread of its own, for no longer than until `host.stopping` is set."""

@@ -27,6 +27,7 @@ from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.base import Host, Listener, RawEvent, Response
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.system import programs
+from oathkeeper.system.variables import checksums, credentials
 
 NO_CONVERSATION = "00000000-0000-0000-0000-000000000000"
 """For trying a wake's command line without waking anything."""
@@ -113,6 +114,11 @@ class Hooked(Listener, Waker):
     def key(self, session: str) -> Key:
         return Key(self.name, "", session)
 
+    def why_not_resume(self, conversation: Conversation) -> str | None:
+        theirs, ours = _credentials(conversation), checksums(self.name)
+        other = ", ".join(name for name, checksum in theirs.items() if ours.get(name) != checksum)
+        return f"it ran with its own {other}, which the daemon does not have" if other else None
+
     def resume(
         self,
         delivery: Delivery,
@@ -137,6 +143,10 @@ class Hooked(Listener, Waker):
                 return Unanswered("its turn ended on an error")
             return Refused(f"{command[0]} did not resume the conversation: {done.complaint}")
 
+        # The daemon has the environment of whichever project started it.
+        if "credentials" in delivery.conversation.route:
+            foreign = set(credentials(self.name)) - _credentials(delivery.conversation).keys()
+            variables = {**variables, **dict.fromkeys(foreign)}
         directory = str(delivery.wake.route.get("directory"))
         return self.host.headless.run(delivery, command, variables, directory, judge, meanwhile=vouch)
 
@@ -147,9 +157,15 @@ class Hooked(Listener, Waker):
             **known,
             "directory": known.get("directory") or payload.cwd or "",
             "transcript": payload.transcript_path or known.get("transcript") or "",
+            "credentials": {n: raw.variables[n] for n in credentials(self.name) if n in raw.variables},
             "is_open": (known.get("is_open") or None) if is_open is None else is_open,
         }
         return route | self.route(raw, payload, route)
+
+
+def _credentials(conversation: Conversation) -> Route:
+    found = conversation.route.get("credentials")
+    return found if isinstance(found, dict) else {}
 
 
 def transcript_of(route: Route) -> Path:

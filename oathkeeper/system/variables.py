@@ -1,7 +1,7 @@
-"""The environment variables that describe one conversation.
+"""The environment variables that describe one conversation, and those that say whose account it runs on.
 
-The hook passes them with its event, and no process that oathkeeper starts inherits them. Adapters list
-theirs in plain files, because the hook cannot afford to import one.
+The hook passes the first with its event, and no process that oathkeeper starts inherits them. Of the second
+it passes only checksums. Adapters list theirs in plain files, because the hook cannot afford to import one.
 """
 
 import os
@@ -9,16 +9,28 @@ import os
 WAKE = "OATHKEEPER_WAKE"
 """Holds the wake's id in a process that was started for one."""
 
-
-def _listed() -> list[str]:
-    runtimes = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtimes")
-    names = []
-    for folder in sorted(os.listdir(runtimes)):
-        path = os.path.join(runtimes, folder, "session-variables.txt")
-        if os.access(path, os.R_OK):
-            with open(path, "rb") as file:
-                names += os.fsdecode(file.read()).split()
-    return names
+_RUNTIMES = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runtimes")
 
 
-SESSION_VARIABLES = (WAKE, *_listed())
+def credentials(runtime: str) -> list[str]:
+    return _listed(runtime.replace("-", "_"), "credential-variables.txt")
+
+
+def checksums(runtime: str) -> dict[str, str]:
+    """Of this process's credentials. They tell two keys apart, and are too short to give one away."""
+    found = {name: os.fsencode(value) for name in credentials(runtime) if (value := os.environ.get(name))}
+    return {name: f"{int.from_bytes(value) % 4_294_967_291:x}" for name, value in found.items()}
+
+
+def _listed(folder: str, name: str) -> list[str]:
+    path = os.path.join(_RUNTIMES, folder, name)
+    if not os.access(path, os.R_OK):
+        return []
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read()).split()
+
+
+SESSION_VARIABLES = (
+    WAKE,
+    *(name for folder in sorted(os.listdir(_RUNTIMES)) for name in _listed(folder, "session-variables.txt")),
+)

@@ -75,3 +75,11 @@ def test_dedup_asks_only_when_an_oath_is_open_and_merges_a_paraphrase(judged, re
     wait_for(lambda: receiver.requests and len(home.oaths()) == 1, "the two to be merged")
     [merged] = home.oaths()
     assert merged["id"] == first["id"] and "20 minutes" in merged["promise"]
+
+
+def test_a_model_on_loopback_is_never_reached_through_the_proxy(judged, installation, receiver):
+    installation.env["HTTP_PROXY"] = "http://127.0.0.1:1"
+    receiver.script(says(is_promise=False, text=None, delay_seconds=None))
+    judged(llmConfirm=True).turn(PROMISE)
+    installation.wait_for_oath("false_positive")
+    assert len(receiver.requests) == 1

@@ -267,3 +267,18 @@ def test_misuse_is_one_sentence_that_names_the_argument(tmp_path):
         pass
     with Keeper(Agent()) as keeper, pytest.raises(OathkeeperError, match='"conversation_id"'):
         keeper.turn_ended("", SOON)
+
+
+def test_after_a_fork_a_keeper_refuses_what_it_could_never_wake():
+    program = (
+        "import os, oathkeeper\n"
+        "with oathkeeper.Keeper(print) as keeper:\n"
+        "    if not os.fork():\n"
+        "        try:\n"
+        f"            keeper.turn_ended('c1', {LATER!r})\n"
+        "        except oathkeeper.OathkeeperError as error:\n"
+        "            print(error, flush=True)\n"
+        "        os._exit(0)\n"
+        "    os.wait()\n"
+    )
+    assert "fork" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout

@@ -191,3 +191,13 @@ def test_the_demo_shows_a_promise_kept_and_touches_no_real_home(installation):
     assert "stand-in" in shown and "47 tests passed" in shown and "delivered" in shown
     assert "watching process" in shown and "it has exited" in " ".join(shown.split())
     assert not installation.folder.exists()
+
+
+def test_after_a_restart_an_event_without_its_agent_finds_its_conversation(served):
+    home = served()
+    home.turn("I'll send the totals in 2 hours.", agent_id="a1")
+    home.stop()
+    home.start()
+    home.hook(event="turn_start", conversation_id="c1")
+    home.hook(event="reset", conversation_id="c1")
+    assert [(oath["agent_id"], oath["status"]) for oath in home.oaths()] == [("a1", "cancelled")]

@@ -102,6 +102,11 @@ class StoreSuite:
         store.delete(Conversation, KEY.name)
         assert store.get(Conversation, KEY.name) is None
 
+    def test_damage_never_lifts_a_pause(self, store, put_raw):
+        put_raw(Controls.kind, Controls.NAME, "")
+        assert [store.get(Controls, Controls.NAME).paused for _ in range(2)] == [True, True]
+        assert len(store.faults()) == 1
+
     @pytest.mark.parametrize("damage", ["", '{"version": 1, "key": ["gen', "[]", '{"version": 1, "key": 7}'])
     def test_a_damaged_document_is_set_aside_and_costs_no_other(self, store, put_raw, damage):
         other = add(store, Key("generic", "", "other"))

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 
+from oathkeeper.model.records import Key
 from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.generic.event import GenericEvent
 
@@ -12,6 +13,9 @@ class Agents:
     def __init__(self, host: Host) -> None:
         self._host = host
         self._heard = lru_cache(REMEMBERED)(lambda conversation_id: set[str]())
+
+    def know(self, key: Key) -> None:
+        self._heard(key.conversation_id).add(key.agent_id)
 
     def meant_by(self, event: GenericEvent) -> str:
         """The one agent known to have that conversation, or else none."""

@@ -9,8 +9,8 @@ from functools import cache
 import httpx
 import standardwebhooks
 
-from oathkeeper.config import Webhook
-from oathkeeper.deliver.http import error_outcome, may_use_proxy, status_outcome
+from oathkeeper.config import Webhook, may_use_proxy
+from oathkeeper.deliver.http import error_outcome, status_outcome
 from oathkeeper.deliver.waker import Delivery
 from oathkeeper.model.events import Accepted, Outcome, Replied
 from oathkeeper.model.text import parse_json

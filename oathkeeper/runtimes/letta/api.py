@@ -7,11 +7,12 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
 import httpx
 from httpx_sse import EventSource
 
+from oathkeeper.config import may_use_proxy
 from oathkeeper.model.records import Key
 from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.letta.address import Address
@@ -64,8 +65,7 @@ class Api:
             headers={"Authorization": f"Bearer {address.key}"} if address.key else {},
             timeout=timeout,
             verify=_trust(),
-            # A proxy that the environment names cannot reach this machine's loopback.
-            trust_env=urlsplit(address.url).hostname not in ("localhost", "127.0.0.1", "::1"),
+            trust_env=may_use_proxy(address.url),
         )
 
     def close(self) -> None:

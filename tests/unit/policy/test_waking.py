@@ -1,7 +1,12 @@
 """When a wake goes out, where to, what it says, and what counts as its answer."""
 
+from datetime import timedelta
+from functools import partial
+from itertools import cycle
+
 import pytest
 
+from oathkeeper.deliver.pace import Pace
 from oathkeeper.deliver.prompt import wake_prompt
 from oathkeeper.model.events import (
     Accepted,
@@ -13,6 +18,7 @@ from oathkeeper.model.events import (
     Unconfirmed,
     Undeliverable,
 )
+from oathkeeper.model.records import Key
 from oathkeeper.policy import orders
 from tests.support.world import World
 
@@ -274,3 +280,43 @@ def test_the_person_can_drop_or_retry_an_oath_that_failed(order, ending):
     world.wait(minutes=1)
     world.turn("Hi.", "Hello")
     assert world.oath.status == ending
+
+
+def test_a_crowd_waits_its_turn_at_a_receiver_that_takes_four_wakes_at_a_time():
+    worlds, pace, running = [World() for _ in range(100)], Pace(), []
+
+    def answer(world, number):
+        is_free = sum(end > world.now for end in running) < 4
+        running.extend([world.now + timedelta(seconds=10)] * is_free)
+        outcome = Replied("It passed.") if is_free else Refused("429", is_full=True)
+        return pace.judged(Key("generic", "", str(number)), outcome)
+
+    for number, world in enumerate(worlds):
+        world.answer = partial(answer, world, number)
+        world.turn(f"I'll check build {number} in 1 second.")
+    for _ in range(400):
+        for world in worlds:
+            world.wait(seconds=1)
+    assert {world.oath.status for world in worlds} == {"delivered"}
+
+
+def test_a_receiver_that_takes_no_wake_at_all_is_given_up():
+    world, pace = World(), Pace()
+    world.answer = lambda: pace.judged(world.conversation.key, Refused("429", is_full=True))
+    world.turn("I'll check the build in 1 second.")
+    world.wait(hours=1)
+    assert (world.statuses, len(world.sent)) == (["failed"], 6)
+
+
+def test_replies_that_arrive_first_as_unmarked_turns_start_no_fresh_budget():
+    world, things = World(), cycle(["invoice", "backup", "ledger"])
+
+    def answer():
+        reply = f"It finished: all good. I'll check the {next(things)} in 10 hours."
+        world.turn(reply)
+        return Replied(reply)
+
+    world.answer = answer
+    world.turn("I'll check the build in 10 hours.")
+    world.wait(days=10)
+    assert len(world.sent) == 6

@@ -20,6 +20,7 @@ from oathkeeper.runtimes.claude_code.mailbox import WAKE_STATUS, mailbox_file
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.system.home import Home
 from oathkeeper.system.problems import Problems
+from oathkeeper.system.variables import checksums
 from tests.support import wait_for
 
 SESSION = "5b1c7e52-93d0-4f6a-8a41-0c2e7d9b3f18"
@@ -207,6 +208,27 @@ def test_a_closed_conversation_whose_directory_is_gone_is_not_run_elsewhere(chat
     chat.visit()
 
     assert (chat.oath.status, chat.oath.reason) == ("failed", "its directory, /gone, is gone")
+
+
+KEYS = {"claude-code": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY"}
+
+
+@both
+@pytest.mark.parametrize(("own", "ran_with"), [(None, ""), ("daemons-key", "daemons-key"), ("own-key", None)])
+def test_a_conversation_is_never_resumed_on_another_projects_key(chat, monkeypatch, own, ran_with):
+    name, used = KEYS[chat.name], Path.home() / "key-used"
+    chat.configure(whenClosed="resume")
+    chat.program(f'[ "$1" = agents ] && echo [] && exit; printf %s "${name}" > {used}')
+    monkeypatch.setenv(name, own or "")
+    chat.variables = checksums(chat.name)
+    monkeypatch.setenv(name, "daemons-key")
+    chat.owe()
+    chat.hook("SessionEnd")
+    chat.visit()
+
+    assert (used.read_text() if used.exists() else None) == ran_with
+    assert (f"its own {name}" in chat.oath.reason) == (ran_with is None)
+    assert "-key" not in chat.stored.model_dump_json(include={"route": {"credentials"}})
 
 
 @both
