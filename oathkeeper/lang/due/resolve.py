@@ -209,7 +209,8 @@ def _clock_times(when: When, *, small_hours: bool) -> list[float]:
     if part in ("evening", "night") and am < 5 * HOUR and (either_half or seconds == am):
         return [am + DAY]  # "Tonight at 1" is on tomorrow's date.
     if not either_half:
-        return [seconds]
+        is_late = when.get("yields_to_part") and part in ("afternoon", "evening", "night")
+        return [pm if is_late else seconds]
     if part == "midday":
         return [am if am >= 10 * HOUR else pm]
     if part:

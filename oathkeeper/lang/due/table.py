@@ -133,6 +133,7 @@ def _clock(match: Match) -> When | None:
     if when:
         before, after = (int(match.groupdict().get(name) or 0) for name in ("before", "after"))
         when["clock"] += (after - before) * MINUTE
+        when["yields_to_part"] = True
     return when
 
 

@@ -60,6 +60,8 @@ class When(TypedDict, total=False):
     """Seconds after midnight."""
     either_half: bool
     """Nothing in the clock time itself says whether it is before or after noon."""
+    yields_to_part: bool
+    """A time on the 24-hour clock that "in the evening" still moves past noon."""
     same_time: bool
     """At the clock time of speaking: "this time tomorrow"."""
     zone: tzinfo
