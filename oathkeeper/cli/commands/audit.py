@@ -27,7 +27,7 @@ WARNED_FILES = 5
 def command(home: Home, paths: tuple[Path, ...], worst: int, lists_wakes: bool, as_json: bool) -> None:
     """Show the promises that your agents made, kept and left hanging.
 
-    Replays transcripts: the files and folders given, or else those of Claude Code and Codex.
+    Replays transcripts: the files and folders given, or else those of Claude Code, Codex and Letta Code.
     Nothing is woken, stored or sent anywhere.
     """
     from oathkeeper.audit import audit, transcripts
