@@ -8,7 +8,7 @@ from oathkeeper.detect.dedup import conflicts, same_promise
 from oathkeeper.lang.progress import says
 from oathkeeper.model.records import FoundPromise, Trigger
 from oathkeeper.settle.hearing import EARLY, Hearing
-from oathkeeper.settle.person import persons_word, withdrawal
+from oathkeeper.settle.person import letting_go, persons_word, withdrawal
 from oathkeeper.settle.settlement import Fate, Settlement, quote
 from oathkeeper.settle.statements import Says, Statement, excuse, outside
 from oathkeeper.settle.subject import Subject, is_reminder, numbered, owes_answer, things
@@ -26,7 +26,9 @@ def settle(hearing: Hearing) -> Settlement:
     if error := excuse(hearing.said, hearing.subject.named):
         return Settlement(Fate.UNTOUCHED, f"a later turn could not answer: {quote(error.text)}")
     if hearing.is_prompted and (given_up := withdrawal(hearing)):
-        return Settlement(Fate.CALLED_OFF, f"the agent took it back: {quote(given_up.text)}")
+        return Settlement(
+            Fate.CALLED_OFF, f"the agent took it back: {quote(given_up.text)}", takes=letting_go(hearing)
+        )
     if is_reminder(hearing.oath.promise):
         return _by_reminding(hearing)
     if going := _under_way(hearing):

@@ -4,12 +4,12 @@ import re
 from datetime import datetime
 
 from oathkeeper.lang.due import find_due, without_times
-from oathkeeper.lang.progress import Words, plain
+from oathkeeper.lang.progress import Words, plain, says
 from oathkeeper.lang.terms import terms
-from oathkeeper.model.records import Trigger
+from oathkeeper.model.records import FoundPromise, Trigger
 from oathkeeper.settle.hearing import Hearing
 from oathkeeper.settle.settlement import Fate, Settlement, quote
-from oathkeeper.settle.statements import Statement, Terms, statements
+from oathkeeper.settle.statements import Says, Statement, Terms, statements
 from oathkeeper.settle.subject import is_reminder
 
 BRIEF = 200
@@ -29,9 +29,12 @@ def persons_word(hearing: Hearing) -> Settlement | None:
         if clause.has("insisting") or hearing.subject.is_other(clause.terms):
             continue
         if _calls_off(hearing, clause) or _forbids(hearing, clause):
-            return Settlement(Fate.CALLED_OFF, f"the person called it off: {quote(clause.text)}")
+            reason = f"the person called it off: {quote(clause.text)}"
+            return Settlement(Fate.CALLED_OFF, reason, takes=letting_go(hearing))
         if _has_done_it(hearing, clause):
-            return Settlement(Fate.KEPT, f"the person has seen to it: {quote(clause.text)}")
+            return Settlement(
+                Fate.KEPT, f"the person has seen to it: {quote(clause.text)}", takes=letting_go(hearing)
+            )
     return None
 
 
@@ -39,13 +42,30 @@ def withdrawal(hearing: Hearing) -> Statement | None:
     """The clause in which the agent says that it will not do what it promised."""
     for each in hearing.said if hearing.is_brief else hearing.said[:2]:
         cue = each.words.search("standing_down", each.text)
-        if not cue or each.has("insisting"):
+        if not cue or each.has("insisting") or each.says is Says.UNDER_WAY:
             continue
-        about = terms(_PHRASE_END.split(each.words.without("standing_down", each.text)[cue.start() :])[0])
+        phrase = _PHRASE_END.split(each.words.without("standing_down", each.text)[cue.start() :])[0]
+        about, promised = terms(phrase), hearing.oath.promise.text
         is_the_reminder = is_reminder(hearing.oath.promise) and each.has("reminding") and hearing.is_topic
-        if (about or is_the_reminder) and about <= terms(hearing.oath.promise.text):
+        if (about or is_the_reminder) and about <= terms(promised):
+            return each
+        # "It" is the deed if the verb is the promise's, or if the person has just named the deed.
+        verb = each.words.without("it", phrase.strip().partition(" ")[0]).strip()
+        is_deed = hearing.asked & _deed(hearing) or verb in plain(promised).split()
+        if (
+            hearing.is_topic
+            and hearing.is_brief
+            and each.words.search("it", phrase)
+            and is_deed
+            and len(about) <= 1
+        ):
             return each
     return None
+
+
+def letting_go(hearing: Hearing) -> tuple[FoundPromise, ...]:
+    """ "I'll drop the reminder" is worded like a promise."""
+    return tuple(each for each in hearing.promises if says("standing_down", each.text))
 
 
 def _means_it(hearing: Hearing, named: Terms) -> bool:
@@ -98,8 +118,10 @@ def _deed(hearing: Hearing) -> Terms:
 
 def _has_done_it(hearing: Hearing, clause: Statement) -> bool:
     """The agent's answer has the last word: "I already pushed a fix" may leave it waiting."""
-    if hearing.promises or clause.text.endswith(("?", "？")):
+    if len(hearing.promises) > len(letting_go(hearing)) or clause.text.endswith(("?", "？")):
         return False
+    if is_reminder(hearing.oath.promise) and clause.says is Says.ENDED and not hearing.asked:
+        return _means_it(hearing, hearing.asked)
     if (did := clause.words.search("did", clause.text)) and terms(did[1]) & _deed(hearing):
         return _means_it(hearing, clause.terms)
     if not clause.has("done_already"):
@@ -110,12 +132,19 @@ def _has_done_it(hearing: Hearing, clause: Statement) -> bool:
 
 def _new_time(hearing: Hearing) -> datetime | None:
     prompt, words = hearing.prompt, Words.of(hearing.prompt)
-    if len(prompt) > BRIEF or not words.search("moving", prompt) or words.search("adding", prompt):
+    if len(prompt) > BRIEF or words.search("adding", prompt):
+        return None
+    if (shift := words.search("later_by", prompt)) and (stated := hearing.oath.promise.due_at):
+        is_meant = _means_it(hearing, terms(words.without("later_by", words.without("moving", prompt))))
+        return _first_time(_delays(shift[1] or shift[2], words), stated) if is_meant else None
+    if not words.search("moving", prompt):
         return None
     asked, phrase = _time_in(prompt, words, hearing.now)
     if asked is None:
         return None
     rest = plain(prompt).replace(phrase, without_times(phrase)) if phrase else prompt
+    # An excuse may come first, in a sentence of its own.
+    rest = " ".join(each.text for each in statements(rest, words) if each.has("moving")) or rest
     named = terms(without_times(words.without("moving", rest)))
     if not (_means_it(hearing, named) or (not named and hearing.is_latest and hearing.oath.stated)):
         return None
@@ -126,5 +155,12 @@ def _new_time(hearing: Hearing) -> datetime | None:
 def _time_in(prompt: str, words: Words, now: datetime) -> tuple[datetime | None, str]:
     target = words.search("moved_to", prompt)
     phrase = target[1] if target else ""
-    readings = [phrase, prompt, *(lead + phrase for lead in words.texts("delay"))] if phrase else [prompt]
-    return next(filter(None, (find_due(each, now) for each in readings)), None), phrase
+    return _first_time([phrase, prompt, *_delays(phrase, words)] if phrase else [prompt], now), phrase
+
+
+def _delays(length: str, words: Words) -> list[str]:
+    return [lead + length for lead in words.texts("delay")]
+
+
+def _first_time(readings: list[str], now: datetime) -> datetime | None:
+    return next(filter(None, (find_due(each, now) for each in readings)), None)

@@ -75,7 +75,7 @@ def test_an_accepted_wake_waits_for_its_own_reply(served, receiver):
     receiver.script((202, b"thanks"))
     home = served()
     home.turn(SOON)
-    wait_for(lambda: home.oaths()[0]["wakes"] == 1)
+    wait_for(lambda: [oath["wakes"] for oath in home.oaths()] == [1])
     home.turn("Paris is the capital of France.")
     assert home.oaths()[0]["status"] == "delivering"
     home.turn("They come to 42.", wake_id=keys(receiver)[0])
@@ -158,7 +158,7 @@ def test_an_accepted_wake_is_not_sent_again_after_a_crash(served, receiver):
     receiver.script((202, {}))
     home = served()
     home.turn(SOON)
-    wait_for(lambda: home.oaths()[0]["wakes"] == 1)
+    wait_for(lambda: [oath["wakes"] for oath in home.oaths()] == [1])
     home.kill()
     home.start()
     home.turn(RESULT)

@@ -37,6 +37,11 @@ CI = "I'll tell you when CI finishes."
         (DEPLOY, "hold off on the deploy", "Okay."),
         (DEPLOY, "change of plan: no deploy today", "Okay."),
         (DEPLOY, "don't push it to production", "Okay, I won't."),
+        (DEPLOY, "We're not deploying this week.", "Okay."),
+        (DELETE, "Leave that bucket alone.", "Sure."),
+        (DELETE, "careful, finance reads from that bucket", "Understood, I'll leave it as it is."),
+        (MERGE, "Kofi wants to merge it himself", "OK, I'll leave it to Kofi."),
+        (DENTIST, "booked online in the end", "Great, I'll drop the reminder."),
         (EMAIL, "don't send it", "OK, I won't."),
         (EMAIL, "Don't email Priya, I'll ring her.", "Sure."),
         (
@@ -61,6 +66,12 @@ def test_what_the_person_forbids_is_never_woken(promise, user, text):
         (MERGE, "don't squash it", "OK, a plain merge."),
         (MERGE, "don't merge until the checks are green", "Of course."),
         (DEPLOY, "don't touch the README", "OK, I won't."),
+        (DEPLOY, "is that typo worth fixing?", "No, I'll leave it."),
+        (MERGE, "you haven't merged it", "Right, the checks are the reason."),
+        (DENTIST, "the washing is done", "Good."),
+        (DENTIST, "push the standup back 30 minutes", "Done."),
+        ("I'll tell you when it finishes.", "leave it running", "OK."),
+        (CI, "leave that going overnight", "Sure."),
         (DELETE, "wait, how big is the bucket?", "40 GB."),
         (DENTIST, "I already had lunch", "Good."),
         (DENTIST, "move my 2pm meeting to 4pm", "Moved."),
@@ -82,6 +93,8 @@ def test_other_orders_and_news_leave_it_as_it_was(promise, user, text):
         (DENTIST, "I just called the dentist", "Nice."),
         (DENTIST, "done, I phoned the dentist", "Great."),
         (DENTIST, "I did that already, thanks", "Good to hear."),
+        (DENTIST, "that's done", "Great."),
+        (DENTIST, "took care of it", "Great."),
         (MERGE, "I merged it myself", "Thanks."),
         (MERGE, "I already merged it", "OK."),
         (MERGE, "merged", "Thanks."),
@@ -109,6 +122,9 @@ def test_what_the_person_has_done_is_owed_no_more(promise, user, text):
         (DENTIST, "sorry, I meant in 3 days", "Got it.", 72 * 60),
         (CI, "No hurry, look at that in 3 hours instead.", "Got it, I'll look in 3 hours.", 180),
         (CI, "No hurry, look at that in 3 hours instead.", "OK.", 180),
+        (DENTIST, "can we push it back 30 minutes", "Sure.", 210),
+        (DENTIST, "an hour later please", "OK.", 240),
+        (DENTIST, "I'm driving then. How about 6pm?", "6pm it is.", 9 * 60),
         (CI, "check it again in an hour", "Will do.", 60),
         (ROLLOUT, "give it an hour", "Sure.", 60),
         ("三小时后我提醒你给牙医打电话。", "改到明天上午10点吧", "好的。", 25 * 60),
@@ -118,3 +134,8 @@ def test_the_person_can_move_it(promise, user, text, minutes):
     world = after(promise, text, user)
     assert (world.oath.status, world.oath.promise.text) == ("pending", promise)
     assert abs(world.oath.due_at - TUESDAY_NINE - timedelta(minutes=minutes)) < timedelta(minutes=1)
+
+
+def test_an_agent_that_leaves_it_running_has_not_let_it_go():
+    world = after("I'll tell you when it finishes.", "OK, I'll leave it running.", "is it worth going on?")
+    assert world.statuses == ["pending"]
