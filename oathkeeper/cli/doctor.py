@@ -1,5 +1,6 @@
 """Tests each link between a promise and its wake."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ from oathkeeper.runtimes.base import Runtime
 from oathkeeper.system import client
 from oathkeeper.system.home import Home
 from oathkeeper.system.setup import Check
+from oathkeeper.watch.ci import checkup
 
 SAMPLE = FoundPromise(text="I'll tell you when the build is done.", trigger=Trigger.EVENT, score=3)
 
@@ -40,6 +42,8 @@ def examine(home: Home) -> Iterator[Check]:
         return
     yield from _daemon(report)
     yield from _runtimes(runtimes, report["last_heard_at"])
+    if settings.watch.ci:
+        yield from checkup.checks(os.getcwd())
     if settings.llm_confirm or settings.llm_dedup:
         yield _classifier(settings, runtimes)
 

@@ -11,6 +11,7 @@ from oathkeeper.policy.reading import Reading
 from oathkeeper.settle import calls, jobs
 from oathkeeper.settle.settlement import Fate
 from oathkeeper.settle.subject import is_reminder
+from oathkeeper.watch import ci
 
 MESSAGE_CHARACTERS = 4000
 ELSEWHERE = "the turn came from another machine; send it from a daemon there"
@@ -26,7 +27,9 @@ def armed(
     again = [
         each.promise or oath.promise
         for oath in conversation.oaths
-        if (each := settlements.get(oath.id)) and each.fate is Fate.RESTATED and (each.takes or turn.watches)
+        if (each := settlements.get(oath.id)) and each.fate is Fate.RESTATED
+        # "Not yet; I pushed a fix" promises nothing anew, and names what to watch next.
+        if each.takes or turn.watches or any(one.state is Seen.ENDED for one in oath.watches)
     ]
     promises = [promise for promise, _ in reading.promises] + again
     is_wait = any(each.fate is Fate.RESTATED for each in settlements.values())
@@ -47,7 +50,7 @@ def armed(
 def _watches(
     promise: FoundPromise, turn: TurnEnded, folder: str | None, settings: Settings, dialect: Dialect
 ) -> list[Watch]:
-    found = turn.watches or watch.recognise(
+    found = [ci.as_allowed(each, settings) for each in turn.watches] or watch.recognise(
         watch.Clues(
             promise=promise.text,
             awaited=promise.condition or promise.text,

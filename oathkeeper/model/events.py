@@ -6,6 +6,9 @@ from typing import Any
 
 from oathkeeper.model.records import Backing, Key, Route, Sight, Watch
 
+OUTPUT_CHARACTERS = 2000
+"""How much of the end of a call's output an adapter passes on."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Event:

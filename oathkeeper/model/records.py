@@ -185,6 +185,8 @@ class Watch(Record):
     seen_at: AwareDatetime | None = None
     is_product: bool = False
     """It is what the oath's other watches should make."""
+    ended_as: str | None = None
+    """Its note when it last ended, if the agent went on waiting for it all the same."""
 
     @classmethod
     def unseen(cls, label: str, why: str) -> "Watch":

@@ -28,7 +28,10 @@ def awaited(conversation: Conversation) -> list[Watch]:
 def arm(oath: Oath, watches: list[Watch], at: datetime) -> None:
     """For a wait that has just begun, or begun again. With no new watches, those that go on stay."""
     going = [each for each in oath.watches if each.state is not Seen.ENDED]
-    oath.watches = [each.model_copy(update={"seen_at": at}) for each in watches] or going
+    ended = {each.id: each.note if each.state is Seen.ENDED else each.ended_as for each in oath.watches}
+    oath.watches = [
+        each.model_copy(update={"seen_at": at, "ended_as": ended.get(each.id)}) for each in watches
+    ] or going
     for each in watches:
         is_unseen = each.state is Seen.UNSEEN
         lifecycle.note(oath, at, f"cannot watch {each.line}" if is_unseen else f"watching {each.label}")
@@ -85,6 +88,14 @@ def _turned(conversation: Conversation, oath: Oath, after: Seen | None, at: date
         if any(each.polls for each in may_wake):
             due = replace(
                 due, at=at + timedelta(seconds=min(POLLING_GRACE_SECONDS, settings.default_delay_seconds))
+            )
+        if all(each.note == each.ended_as for each in oath.watches):
+            # The agent knows this and still waits. Telling it again at once would use up its wakes.
+            again_at = oath.promised_at + timedelta(seconds=oath.gap_seconds)
+            due = max(
+                due,
+                timing.Due(again_at, "nothing new, so due at its recheck", Cause.RECHECK),
+                key=lambda each: each.at,
             )
         oaths.set_due(oath, due, at, "what it waits on has ended")
     elif after is Seen.UNSEEN and oath.due_cause is Cause.UNWATCHED and _follows_watches(oath):

@@ -84,8 +84,9 @@ class Hooked(Listener, Waker):
         key = self.key(payload.session_id)
         conversation = self.host.conversation(key) or Conversation(key=key)
         route = self._next_route(raw, payload, conversation.route)
-        title = Path(str(route["directory"])).name
-        stamp: dict[str, Any] = {"key": key, "at": raw.at, "id": raw.id, "route": route, "title": title}
+        folder = str(route["directory"])
+        stamp: dict[str, Any] = {"key": key, "at": raw.at, "id": raw.id, "route": route}
+        stamp |= {"title": Path(folder).name, "folder": folder or None}
         cut_short = TurnEnded(**stamp, text="", interrupted=True)
         if name == "SessionStart":
             return [Opened(**stamp)]

@@ -71,10 +71,10 @@ def scheduling(turn: TurnEnded, settings: Settings, dialect: Dialect) -> Schedul
     return Scheduling(added, removed)
 
 
-def shell_calls(turn: TurnEnded, dialect: Dialect) -> list[tuple[str, str]]:
-    """Each command that worked, with the end of what it printed."""
+def shell_calls(turn: TurnEnded, dialect: Dialect) -> list[tuple[str, str, bool]]:
+    """Each command, the end of what it printed, and whether it worked. One that finds CI pending fails."""
     shells = (call for call in turn.tool_calls if _is_one_of(call.name, *dialect.shell_tools))
-    return [(_command(call), call.output) for call in shells if call.succeeded]
+    return [(_command(call), call.output, call.succeeded) for call in shells]
 
 
 def is_call(backing: Backing) -> bool:

@@ -36,6 +36,7 @@ class Watcher:
 class ShellCall:
     command: str
     output: str = ""
+    succeeded: bool = True
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from oathkeeper.lang.progress import says
 from oathkeeper.lang.terms import terms
 from oathkeeper.model.records import Seen, Sight, Target, Watch
 from oathkeeper.system import native, processes
+from oathkeeper.watch import ci
 
 LOOKS_BETWEEN_CHECKS = 20
 """Whether the pid is still the same process costs twenty times more to ask than whether it is taken."""
@@ -37,7 +38,7 @@ def named(pid: int) -> Watch:
 
 
 def recognise(clues: watch.Clues) -> list[Watch]:
-    if says("ci", clues.awaited) or says("outside", clues.awaited):
+    if says("forge", clues.awaited) or says("outside", clues.awaited) or ci.recognise(clues):
         return []
     is_brief, subject = len(clues.message) <= BRIEF_CHARACTERS, terms(clues.promise)
     pids = [

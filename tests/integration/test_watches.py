@@ -38,6 +38,7 @@ def assert_held(home, receiver, conversation):
 
 def test_a_process_in_the_message_is_watched_across_a_restart_and_woken_once(home, receiver, job):
     home.turn(f"The export runs under nohup (PID {job.pid}). {PROMISE}")
+    home.wait_for_oath("pending")
     assert f"watching process {job.pid} (running)" in home.run("list").stdout
     home.kill()
     home.start()
@@ -60,6 +61,7 @@ def test_a_file_is_awaited_until_it_holds_the_text_and_none_of_it_is_passed_on(h
     log = tmp_path / "export.log"
     home.turn(PROMISE, cwd=str(tmp_path), watch=[{"file": "export.log", "contains": "ALL ROWS"}])
     log.write_text("private row 1\n")
+    home.wait_for_oath("pending")  # On a busy machine the hook does not wait for the daemon.
     wait_for(lambda: "does not hold" in home.oaths()[0]["watches"][0]["note"])
     assert_held(home, receiver, "c2")
     log.write_text("private row 1\nALL ROWS\n")

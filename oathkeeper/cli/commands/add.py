@@ -52,7 +52,7 @@ def command(
     watches = [
         *([process.named(pid)] if pid else []),
         *([file.named(path, contains, os.getcwd())] if path else []),
-        *([ci.named(url, conversation.folder or os.getcwd())] if url else []),
+        *([ci.as_allowed(ci.named(url, conversation.folder or os.getcwd()), ledger.settings)] if url else []),
     ]
     if lost := next((each for each in watches if each.target is None), None):
         raise OathkeeperError(f"Cannot watch {lost.line}.")

@@ -1,3 +1,4 @@
+import sys
 from functools import partial
 
 import click
@@ -5,6 +6,8 @@ import click
 from oathkeeper.cli.changes import carry_out, consent_options, runtimes_argument
 from oathkeeper.cli.output import say, warn
 from oathkeeper.system.home import Home
+
+OFFER = "Also watch the CI that agents wait for? It is only read, with your own `gh` or `glab`"
 
 
 @click.command(epilog="Example: oathkeeper install letta-code")
@@ -33,3 +36,6 @@ def command(home: Home, names: tuple[str, ...], yes: bool, dry_run: bool) -> Non
     planners = {name: installers[name].install for name in names or found if name in installers}
     if carry_out(home, planners, yes=yes, dry_run=dry_run):
         ledger.attendant.changed(None)
+        if not yes and sys.stdin.isatty() and not ledger.settings.watch.ci and click.confirm(OFFER):
+            saving.save(home, {("watch", "ci"): True})
+            say("CI is watched. `oathkeeper doctor` checks `gh` and `glab`.", "green")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from oathkeeper.deliver.waker import Delivery, Presence
@@ -48,7 +49,7 @@ class ClaudeCode(Hooked):
 
     def __init__(self, host: Host) -> None:
         super().__init__(host)
-        self._transcripts = Following(transcript.Session)
+        self._transcripts = Following(partial(transcript.Session, is_live=True))
         self._cleared: deque[str] = deque(maxlen=200)
         self._mailbox = Mailbox(mailbox_file(host.home), host.stopping)
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ _END = re.compile(r"<status>(?!running)|<event>\[Monitor (?:expired|timed out|st
 _MESSAGE = re.compile(
     r'(?s)<teammate-message teammate_id="([^"]+)"[^>]*>\s*(.*?)\s*(?:</teammate-message>|\Z)'
 )
-_OUTPUT = re.compile(r"Output is being written to: (.+?\.output)\b")
+OUTPUT = re.compile(r"Output is being written to: (.+?\.output)\b")
 _POLLING = re.compile(r"(?s)\b(?:until|while)\b.{0,2000}?\bsleep +\d")
 
 
@@ -42,6 +42,7 @@ class Task:
     moved_at: datetime | None = None
     expires_at: datetime | None = None
     is_idle: bool = False
+    ends_silently: bool = False
 
     def as_backing(self, transcript: Path) -> Backing:
         targets: list[Target] = []
@@ -49,9 +50,7 @@ class Task:
             # A teammate in a pane of its own is one of the project's sessions, and nothing says which.
             targets.append(output_target(transcript.parent))
         elif self.agent:
-            targets.append(
-                output_target(transcript.with_suffix("") / "subagents" / f"agent-{self.agent}.jsonl")
-            )
+            targets.append(output_target(agent_transcript(transcript, self.agent)))
         elif self.output:
             targets.append(output_target(Path(self.output), ends=SHELL_ENDS))
         return Backing(
@@ -61,6 +60,7 @@ class Task:
             targets=targets,
             polls=self.polls,
             idle=self.is_idle,
+            ends_silently=self.ends_silently,
         )
 
     @property
@@ -73,6 +73,8 @@ class Tasks:
     running: dict[str, Task] = field(default_factory=dict)
     jobs: dict[str, Backing] = field(default_factory=dict)
     ended: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT))
+    outlived: deque[Task] = field(default_factory=lambda: deque(maxlen=KEPT))
+    """Shells that were running when Claude Code was killed. It no longer lists them, but they may live on."""
     _folder: Path | None = None
     _agents: dict[str, str] = field(default_factory=dict)
     """What each sub-agent was started for, in case it is resumed."""
@@ -130,6 +132,8 @@ class Tasks:
                 if task := self.running.get(name):
                     task.moved_at = at
                     senders += [task] if "<status>completed" in notification else []
+                    if "<status>stopped" in notification and task.command:
+                        self.outlived.append(replace(task, ends_silently=True))
                 if _END.search(notification):
                     self._end(name)
         for name, body in _MESSAGE.findall(text):
@@ -163,7 +167,7 @@ class Tasks:
         task = facts.get("backgroundTaskId") or (call.name in ("Monitor", "Workflow") and facts.get("taskId"))
         if not task and not (given.get("run_in_background") and facts.get("status") != "completed"):
             return None
-        written = _OUTPUT.search(output)
+        written = OUTPUT.search(output)
         path = facts.get("backgroundOutputPath") or facts.get("transcriptDir") or (written and written[1])
         lasts = not facts.get("persistent") and facts.get("timeoutMs")
         expires_at = at + timedelta(milliseconds=lasts) if lasts else None
@@ -192,6 +196,10 @@ class Tasks:
         if fires_at:
             description = clip(str(given.get("prompt") or given.get("reason") or ""), 300)
             self.jobs[call.id] = Backing(id=call.id, description=description, fires_at=fires_at)
+
+
+def agent_transcript(transcript: Path, agent: str) -> Path:
+    return transcript.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
 
 
 def _kind(body: str) -> str | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from oathkeeper.model.events import (
+    OUTPUT_CHARACTERS,
     Closed,
     Event,
     Failure,
@@ -31,6 +32,7 @@ _TEAMMATE_OPENINGS = ("<teammate-message", "Another Claude session sent a messag
 _LOCAL_OUTPUT = ("<local-command-", "<bash-", "<command-name>/rate-limit-options<")
 _WILL_CONTINUE = ("set to continue automatically", "will continue automatically")
 _RESUME_STUB = "No response requested."
+_SHELLS = ("Bash", "Monitor")
 _OWN_SCHEDULER = ("CronCreate", "CronDelete")
 
 
@@ -67,7 +69,9 @@ class Turn:
 class Session:
     """A file marks no turn's end in every version, so a turn ends where the next prompt begins."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_live: bool = False) -> None:
+        self._is_live = is_live
+        """Only a live turn can be watched, so only then do its shell calls matter."""
         self.turn: Turn | None = None
         self.tasks = Tasks()
         self.is_teammate: bool | None = None
@@ -116,7 +120,7 @@ class Session:
         """Each is given once: at a Stop, the file may still end with the turn before."""
         if self.turn is None:
             return []
-        calls = self.turn.own_calls
+        calls = self.turn.own_calls + [each for each in self.turn.calls.values() if each.name in _SHELLS]
         for call in calls:
             del self.turn.calls[call.id]
         return calls
@@ -232,11 +236,12 @@ class Session:
     def _returned(self, result: jsonl.Row, details: object, at: datetime) -> None:
         if not self.turn or not (call := self.turn.calls.get(result["tool_use_id"])):
             return
-        facts = details if isinstance(details, dict) else {}
+        facts, output = details if isinstance(details, dict) else {}, result.get("content")
+        if self._is_live and call.name in _SHELLS and isinstance(output, str):
+            call = self.turn.calls[call.id] = replace(call, output=output[-OUTPUT_CHARACTERS:])
         if result.get("is_error") or facts.get("success") is False:
             self.turn.calls[call.id] = replace(call, succeeded=False)
         else:
-            output = result.get("content")
             self.tasks.returned(call, facts, output[:1000] if isinstance(output, str) else "", at)
 
 

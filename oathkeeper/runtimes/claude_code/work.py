@@ -3,14 +3,18 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model.records import Backing, Conversation
+from oathkeeper.model.records import Backing, Conversation, Seen
 from oathkeeper.model.text import clip
-from oathkeeper.runtimes.claude_code.tasks import Task, Tasks
+from oathkeeper.runtimes.claude_code.tasks import OUTPUT, Task, Tasks, agent_transcript
+from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.runtimes.transcripts.tail import MISFIT
+from oathkeeper.watch.output import sight
 
+RECENT_ROWS = 500
 ENDED = ("completed", "failed", "killed", "stopped", "cancelled")
 
 
@@ -22,8 +26,10 @@ def listed(payload: dict[str, Any], tasks: Tasks, transcript: Path) -> list[Back
             with suppress(*MISFIT, OSError):
                 if entry.get("status") not in ENDED:
                     is_task = field == "background_tasks"
-                    found.append(_task(entry, tasks).as_backing(transcript) if is_task else _job(entry))
-    return found
+                    found.append(
+                        _task(entry, tasks, transcript).as_backing(transcript) if is_task else _job(entry)
+                    )
+    return found + _outlived(tasks, transcript)
 
 
 def remaining(conversation: Conversation, tasks: Tasks, transcript: Path, now: datetime) -> list[Backing]:
@@ -34,14 +40,31 @@ def remaining(conversation: Conversation, tasks: Tasks, transcript: Path, now: d
         if not (has_ended or (each.fires_at and each.fires_at <= now and not each.recurring)):
             teammate = tasks.teammate_for(each.description)
             found[each.id] = each.model_copy(update={"idle": teammate.is_idle}) if teammate else each
-    return list(found.values())
+    return list((found | {each.id: each for each in _outlived(tasks, transcript)}).values())
 
 
-def _task(entry: dict[str, Any], tasks: Tasks) -> Task:
+def _outlived(tasks: Tasks, transcript: Path) -> list[Backing]:
+    shells = (each.as_backing(transcript) for each in tasks.outlived)
+    return [each for each in shells if any(sight(target).state is Seen.RUNNING for target in each.targets)]
+
+
+def _left_by_a_teammate(name: str, tasks: Tasks, transcript: Path) -> str | None:
+    """The output file of a shell that a teammate started before going idle. Only its record names it."""
+    for teammate in (each for each in tasks.running.values() if each.is_idle):
+        for row in islice(tail.rows(agent_transcript(transcript, str(teammate.agent))), RECENT_ROWS):
+            written = OUTPUT.search(str(row.get("message")))
+            if written and Path(written[1]).stem == name:
+                return written[1]
+    return None
+
+
+def _task(entry: dict[str, Any], tasks: Tasks, transcript: Path) -> Task:
     name, kind, description = str(entry["id"]), entry.get("type"), entry.get("description") or ""
     if known := tasks.teammate_for(description) if kind == "teammate" else tasks.running.get(name):
         return replace(known, id=name, output=known.output or tasks.output_of(name))
     command = "" if kind == "monitor" else entry.get("command") or ""
+    if kind == "shell" and (output := _left_by_a_teammate(name, tasks, transcript)):
+        return Task(name, description, command, output, ends_silently=True)
     return Task(name, description, command, tasks.output_of(name), agent=name if kind == "subagent" else None)
 
 

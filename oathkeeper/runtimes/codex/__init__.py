@@ -77,7 +77,7 @@ class Codex(Hooked):
         session = self._transcripts.up_to(path, raw.at)
         session.look_at_agents(datetime.now(UTC))
         backing = session.work.backing(start=self._transcripts.position(path))
-        return [replace(turn, backing=backing, tool_calls=session.calls)]
+        return [replace(turn, backing=backing, tool_calls=[*session.calls, *session.shell_calls])]
 
     def was_reset(self, raw: RawEvent, payload: Payload, conversation: Conversation) -> bool:
         folder, active_at = threads.folder(conversation.route), _active_at(conversation)

@@ -2,13 +2,22 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model.events import Event, Failure, Observed, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model.events import (
+    OUTPUT_CHARACTERS,
+    Event,
+    Failure,
+    Observed,
+    ToolCall,
+    TurnEnded,
+    TurnStarted,
+)
 from oathkeeper.model.records import PROMPT_MARKER, Key
 from oathkeeper.runtimes.codex.work import Call, Work
 from oathkeeper.runtimes.transcripts import jsonl
@@ -20,6 +29,8 @@ KEPT_IDS = 50_000
 
 _KINDS = ("session_meta", "event_msg", "response_item")
 _NOT_TYPED = ("<environment_context>", "<user_instructions>", "<turn_aborted>", "<skill>", "# AGENTS.md")
+_SHELLS = ("exec_command", "shell_command", "shell")
+_FAILED = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (?!0$)")
 _REPORTED = re.compile(r'"agent_(?:path|id)": ?"([\w-]+)"')
 
 
@@ -49,6 +60,8 @@ class Session:
         """The latest turn, once it is over."""
         self.calls: list[ToolCall] = []
         """The turn's calls to MCP tools, which may send or schedule."""
+        self.shell_calls: deque[ToolCall] = deque(maxlen=KEPT_CALLS)
+        """The turn's commands, which show what a live turn waits on."""
         self.work = Work(path)
         self._key = Key("codex", "", path.stem)
         self._is_subagent = False
@@ -109,6 +122,7 @@ class Session:
             is_continued = text.startswith("<hook_prompt") and PROMPT_MARKER in text
             self._prompt = text[text.index(PROMPT_MARKER) if is_continued else 0 :][:KEPT_CHARACTERS]
             self.ended, self.calls = None, []
+            self.shell_calls.clear()
             return [*found, TurnStarted(key=self._key, at=at, id=self._id(at), user_text=self._prompt)]
         return []
 
@@ -123,7 +137,14 @@ class Session:
 
     def _returned(self, payload: dict[str, Any]) -> None:
         if call := self._asked.pop(payload.get("call_id", ""), None):
-            self.work.returned(call, str(payload.get("output"))[:2000])
+            output = str(payload.get("output"))
+            self.work.returned(call, output[:2000])
+            if call.tool in _SHELLS:
+                has_failed, ending = _FAILED.search(output[:200]), output[-OUTPUT_CHARACTERS:]
+                printed = ending.partition("\nOutput:\n")[2] if "\nOutput:\n" in ending else ending
+                self.shell_calls.append(
+                    ToolCall(call.tool, call.arguments, not has_failed, payload["call_id"], printed)
+                )
 
     def _finished(self, item: dict[str, Any], at: datetime) -> list[Event]:
         if item.get("type") == "McpToolCall":

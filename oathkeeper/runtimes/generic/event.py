@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, Json, model_validator
 
 from oathkeeper.config import ZoneName
-from oathkeeper.model.events import Event, Failure, Reset, ToolCall, TurnEnded, TurnStarted
+from oathkeeper.model.events import OUTPUT_CHARACTERS, Event, Failure, Reset, ToolCall, TurnEnded, TurnStarted
 from oathkeeper.model.records import Backing, Key, Watch
 from oathkeeper.model.text import clip
 from oathkeeper.watch import ci, file, process
@@ -154,7 +154,7 @@ class GenericEvent(_Input):
             wake_id=self.wake_id,
             backing=[each.as_backing(self.cwd, is_here=is_here) for each in self.backing or ()],
             tool_calls=[
-                ToolCall(each.name, each.arguments, each.succeeded, output=each.output[-2000:])
+                ToolCall(each.name, each.arguments, each.succeeded, output=each.output[-OUTPUT_CHARACTERS:])
                 for each in self.tool_calls or ()
             ],
             can_continue=waiting and not (self.interrupted or self.error),

@@ -117,6 +117,7 @@ class Turn:
             automatic=is_automatic(self.user_text),
             interrupted=interrupted,
             tool_calls=list(self.calls.values()),
+            is_here=False,
         )
 
 

@@ -7,7 +7,17 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from oathkeeper.model.events import Closed, Event, Opened, Reset, ToolCall, TurnEnded, TurnStarted, Working
+from oathkeeper.model.events import (
+    OUTPUT_CHARACTERS,
+    Closed,
+    Event,
+    Opened,
+    Reset,
+    ToolCall,
+    TurnEnded,
+    TurnStarted,
+    Working,
+)
 from oathkeeper.model.records import Backing, Key, Route
 from oathkeeper.model.shapes import Shape
 from oathkeeper.runtimes.base import RawEvent
@@ -56,6 +66,7 @@ def read(raw: RawEvent) -> list[Event]:
         "at": raw.at,
         "id": raw.id,
         "agent_name": report.agent_name,
+        "folder": str(report.route.get("cwd") or "") or None,
         # A wake's own process has the lowered mode, which is not the person's.
         "route": None if wake_id else report.route or None,
     }
@@ -96,7 +107,9 @@ def _messages(report: Report) -> list[Message]:
 
 
 def _judged(call: ToolCall, outputs: dict[str | None, str]) -> ToolCall:
-    return replace(call, succeeded=False) if _NO_SCHEDULER in outputs.get(call.id, "") else call
+    output = outputs.get(call.id, "")
+    succeeded = call.succeeded and _NO_SCHEDULER not in output
+    return replace(call, succeeded=succeeded, output=output[-OUTPUT_CHARACTERS:])
 
 
 def _running_tasks(history: list[Message]) -> list[Backing]:

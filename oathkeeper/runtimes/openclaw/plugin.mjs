@@ -58,6 +58,7 @@ const hooks = {
         run.said.push(params.message ?? params.caption ?? "");
     } else {
       const call = { id: toolCallId, name: toolName, arguments: JSON.parse(JSON.stringify(params, clip)) };
+      if (toolName === "exec") call.output = String(details.aggregated ?? "").slice(-2000);
       remember(
         run.calls,
         `${toolName} ${toolCallId}`,

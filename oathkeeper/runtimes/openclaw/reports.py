@@ -43,6 +43,7 @@ class Call(Shape, alias_generator=to_camel):
     name: str
     arguments: dict[str, Any] = Field(default_factory=dict)
     succeeded: bool = True
+    output: str = ""
 
 
 class Task(Shape, alias_generator=to_camel):
@@ -59,6 +60,7 @@ class Report(Shape, alias_generator=to_camel):
     wake_id: str | None = None
     route: Address | None = None
     shown: list[str] = Field(default_factory=list)
+    folder: str | None = None
     prompt: str = ""
     sender_id: str | None = None
     sender_name: str | None = None
@@ -82,6 +84,7 @@ def read(raw: RawEvent) -> Event:
         at=raw.at,
         id=raw.id,
         route=report.route.model_dump(by_alias=True, exclude_none=True) if report.route else None,
+        folder=report.folder,
         text=spoken(report.shown),
         user_text="" if report.automatic else report.prompt,
         user_name=report.sender_name,
@@ -100,7 +103,9 @@ def read(raw: RawEvent) -> Event:
             )
             for each in report.backing
         ],
-        tool_calls=[ToolCall(each.name, each.arguments, each.succeeded, each.id) for each in report.calls],
+        tool_calls=[
+            ToolCall(each.name, each.arguments, each.succeeded, each.id, each.output) for each in report.calls
+        ],
     )
 
 

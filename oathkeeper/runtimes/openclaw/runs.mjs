@@ -102,7 +102,8 @@ function begin(ctx) {
     const chat = ticket?.route.chat ?? sender?.chat ?? (channel === WEB ? { channel } : null);
     const who = { senderId, senderName: sender?.name, automatic: !senderId || trigger !== "user" };
     const run = { runId, sessionKey, chat, ticket, ...who, said: [], shown: [], calls: new Map() };
-    remember(shared.runs, runId, { ...run, chatId: ctx.channelId, startedAt: Date.now() }, 200);
+    const where = { chatId: ctx.channelId, folder: ctx.workspaceDir };
+    remember(shared.runs, runId, { ...run, ...where, startedAt: Date.now() }, 200);
     if (ticket) report("started", shared.runs.get(runId));
   }
   const run = shared.runs.get(runId);
@@ -138,7 +139,7 @@ function finish(run) {
     const route = run.ticket?.route ?? { gateway: gateway(), sessionKey, chat, senderId, ...allowed(run) };
     const calls = [...run.calls.values()];
     const turn = { shown, prompt, senderId, senderName, automatic, interrupted, route, calls };
-    report("ended", run, { ...turn, backing: backingOf(conversationId) });
+    report("ended", run, { ...turn, folder: run.folder, backing: backingOf(conversationId) });
     run.calls.clear();
     run.isReported = true;
   }

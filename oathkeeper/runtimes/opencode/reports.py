@@ -37,6 +37,7 @@ class Part(Shape):
     call_id: str = Field("", alias="callID")
     input: dict[str, Any] = Field(default_factory=dict)
     succeeded: bool = False
+    output: str = ""
 
 
 class Message(Launch):
@@ -116,12 +117,13 @@ def _ended(turn: list[Message], report: Report, key: Key, raw: RawEvent) -> Turn
         id=last.id,
         route=route,
         title=report.title,
+        folder=report.directory or None,
         text=last.text if last.is_reply else "",
         user_text=user_text,
         automatic=not user_text,
         interrupted=not last.is_reply,
         tool_calls=[
-            ToolCall(part.tool, part.input, part.succeeded, part.call_id)
+            ToolCall(part.tool, part.input, part.succeeded, part.call_id, part.output)
             for message in turn
             for part in message.parts
             if part.type == "tool"

@@ -1,6 +1,7 @@
 // The plugin inside OpenCode's server: it reports turns, offers the tools, and sends wakes.
 
 const ALIVE_MS = 60000;
+const OUTPUT_CHARACTERS = 2000;
 const ARGUMENT_CHARACTERS = 4000;
 const LOCATIONS = [
   "XDG_CONFIG_HOME",
@@ -124,7 +125,9 @@ function brief({ type, text, synthetic, tool, callID, state }) {
   if (type !== "tool") return type === "text" ? { type, text, synthetic } : { type };
   const clip = (_, value) => (typeof value === "string" ? value.slice(0, ARGUMENT_CHARACTERS) : value);
   const input = JSON.parse(JSON.stringify(state.input ?? {}, clip));
-  return { type, tool, callID, input, succeeded: state.status === "completed" && !state.metadata?.exit };
+  const output = tool === "bash" ? String(state.output ?? "").slice(-OUTPUT_CHARACTERS) : "";
+  const succeeded = state.status === "completed" && !state.metadata?.exit;
+  return { type, tool, callID, input, succeeded, output };
 }
 
 function described({ info, parts }) {

@@ -1,12 +1,13 @@
 """No wake while the awaited thing runs, and one when it ends."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from oathkeeper.model.events import Observed, Replied, TurnEnded
-from oathkeeper.model.records import Backing, Seen, Sight, Target, Watch
-from oathkeeper.policy import reading, turns
+from oathkeeper.model.records import Backing, Cause, Seen, Sight, Target, Watch
+from oathkeeper.policy import oaths, reading, timing, turns, watching
 from oathkeeper.runtimes import dialects
 from tests.support.world import KEY, World
 
@@ -124,3 +125,16 @@ def test_a_time_that_the_person_gives_takes_the_place_of_the_watch():
     see(world, JOB, Seen.ENDED)
     world.wait(hours=3)
     assert world.woken_at == [120]
+
+
+@pytest.mark.parametrize(("note", "at_once"), [("lint failed at a1", False), ("lint failed at b2", True)])
+def test_an_end_that_the_agent_was_already_told_of_waits_for_the_recheck(note, at_once):
+    world = watched(JOB)
+    see(world, JOB, Seen.ENDED, "lint failed at a1")
+    [oath] = world.conversation.oaths
+    with world.edit():
+        oaths.set_due(oath, timing.Due(world.now + timedelta(minutes=10), "", Cause.RECHECK), world.now, "")
+        watching.arm(oath, [JOB], world.now)
+    see(world, JOB, Seen.ENDED, note)
+    world.wait(minutes=20)
+    assert world.woken_at == [0 if at_once else 10]

@@ -565,3 +565,27 @@ def test_a_continuation_that_dies_is_owed_again_though_no_hook_says_so(chat):
 def test_the_caller_is_the_thread_that_the_call_names(chat):
     assert chat.runtime.caller({"threadId": SESSION}) == chat.key
     assert chat.runtime.caller({"threadId": 7}) is None
+
+
+@both
+def test_a_turns_shell_calls_and_folder_show_which_ci_it_waits_on(chat):
+    chat.configure(watch={"ci": True})
+    command, printed = "gh pr create --fill", "x" * 5000 + "\nhttps://github.com/acme/shop/pull/12\n"
+    if chat.name == "codex":
+        call = {"type": "function_call", "name": "exec_command", "arguments": json.dumps({"cmd": command})}
+        result = {"type": "function_call_output", "output": f"Process exited with code 0\nOutput:\n{printed}"}
+        chat.write(
+            *({"type": "response_item", "payload": each | {"call_id": "c1"}} for each in (call, result))
+        )
+    else:
+        call = {"type": "tool_use", "id": "c1", "name": "Bash", "input": {"command": command}}
+        result = {"type": "tool_result", "tool_use_id": "c1", "content": printed}
+        chat.write(
+            {"type": "assistant", "message": {"content": [call]}},
+            {"type": "user", "message": {"content": [result]}},
+        )
+    chat.stop("I'll tell you when CI is green.")
+
+    [watch] = chat.oath.watches
+    assert watch.label == "CI of pull request 12 of acme/shop"
+    assert watch.target.details["folder"] == chat.stored.folder == str(Path.home())
