@@ -20,7 +20,7 @@ from oathkeeper.model.records import (
     Watch,
 )
 from oathkeeper.policy import timing, wakes
-from oathkeeper.settle import calls, failures, later, repeating, replies, work
+from oathkeeper.settle import calls, failures, later, plans, repeating, replies, work
 from oathkeeper.settle.hearing import hearings
 from oathkeeper.settle.settlement import Fate, Settlement
 from oathkeeper.settle.subject import Subject, are_numbered_apart
@@ -123,7 +123,11 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         user_text=turn.user_text,
         working=_is_working(turn),
     )
-    candidates = [repeating.unless_polled(each, turn.backing, now) for each in found.promises]
+    candidates = [
+        repeating.unless_polled(each, turn.backing, now)
+        for each in found.promises
+        if not plans.is_next_step(each, turn)
+    ]
     # With `ngramFilter` off every message is a candidate, and most are no promise to settle by.
     promises = [promise for promise in candidates if promise.score > settings.ngram_threshold]
 

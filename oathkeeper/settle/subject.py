@@ -71,7 +71,7 @@ def _subject(
 @lru_cache(maxsize=1024)
 def things(text: str) -> Terms:
     """Its terms, without those that could be said of any work: "the agent", "the job"."""
-    return terms(Words.of(text).without("worker", text))
+    return terms(Words.of(text).without("worker", text)) | numbered(terms(text))
 
 
 def numbered(found: Terms) -> Terms:

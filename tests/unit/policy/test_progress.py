@@ -105,3 +105,23 @@ def test_the_end_of_one_task_keeps_its_own_oath_and_not_the_others():
     )
     world.turn("It has 84 pages.", "task-2 completed", automatic=True, backing=[TASK])
     assert world.statuses == ["pending", "kept"]
+
+
+REPORT = "The schema is split. The index is gone. Two views moved. The seeds load. The docs match.\n\n"
+
+
+@pytest.mark.parametrize(
+    ("ending", "fields", "oaths"),
+    [
+        ("Once the nodes roll, I'll verify the new column.", {"hears_ends": True}, 0),
+        ("Once the nodes roll, I'll verify the new column.", {}, 1),
+        ("Once the nodes roll, I'll verify the new column.", {"hears_ends": True, "backing": [TASK]}, 1),
+        ("The deploy has started. Once it is through, I'll drop the old column.", {"hears_ends": True}, 1),
+        ("Once CI is green, I'll drop the old column.", {"hears_ends": True}, 1),
+        ("Once that is deployed, I'll let you know.", {"hears_ends": True}, 1),
+    ],
+)
+def test_the_next_step_of_a_report_is_no_wait_where_nothing_is_running(ending, fields, oaths):
+    world = World()
+    world.turn(REPORT + ending, **fields)
+    assert len(world.oaths) == oaths

@@ -76,6 +76,7 @@ def test_a_later_result_keeps_the_oath(promise, user, text):
         (BUILD, "cancel my dentist appointment", "It's cancelled."),
         (BUILD, "stop using tabs", "Understood."),
         ("I'll tell you when the Android build is done.", "", "The iOS build is done."),
+        ("I'll report the audit of job 73 in 5 minutes.", "", "The audit of job 70 passed."),
         ("I'll merge PR 12 once it's green.", "", "PR 13 is green and merged."),
         ("I'll remind you about the rent at 5pm.", "when is rent due?", "The rent is due on the 1st."),
         ("I'll check the rate again in an hour.", "what's the rate?", "The rate is 1.08."),
