@@ -30,6 +30,8 @@ class Lookout:
     ) -> None:
         self._report, self._clock, self._settings, self._is_ours = report, clock, settings, is_ours
         self._posts: dict[Key, Post] = {}
+        self._slow_posts: dict[Key, Post] = {}
+        """Those with a slow watcher, so that their round need not go through the rest."""
         self._watchers: WeakValueDictionary[str, Watcher] = WeakValueDictionary()
 
     def follow(self, conversation: Conversation) -> Post:
@@ -37,16 +39,18 @@ class Lookout:
         if conversation.oaths and self._is_ours(conversation):
             post.work = self._for_work(progress.awaited(conversation))
             post.watches = [(w, self._watcher(w.target)) for w in watching.awaited(conversation) if w.target]
-        if post.work or post.watches:
-            self._posts[conversation.key] = post
-        else:
-            self._posts.pop(conversation.key, None)
+        has_slow = any(watcher.is_slow for _, watcher in post.watches)
+        for posts, belongs in ((self._posts, post.work or post.watches), (self._slow_posts, has_slow)):
+            if belongs:
+                posts[conversation.key] = post
+            else:
+                posts.pop(conversation.key, None)
         return post
 
     def look_around(self, *, slow: bool) -> None:
         """Reports ends and changes. The quick watchers and the slow have a round each."""
         settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
-        for key, post in self._posts.copy().items():
+        for key, post in (self._slow_posts if slow else self._posts).copy().items():
             sights = _news(post.watches, settings, stale, slow)
             if post.work and not slow and (seen := self._observe(key, post.work, sights)).ended:
                 self._report(seen)

@@ -1,5 +1,6 @@
 """What can be told of a process that is not our child."""
 
+import os
 import time
 from contextlib import suppress
 from typing import NamedTuple
@@ -38,3 +39,19 @@ def facts(pid: int) -> Facts | None:
         )
         return Facts(" ".join(process.cmdline())[:1000], age, is_ours, listens)
     return None
+
+
+def holder_of(path: str) -> int | None:
+    """The oldest process that has the file open for writing. It goes through them all, so it is slow."""
+    import psutil
+
+    real = os.path.realpath(path)
+    holders = (
+        (each.info["create_time"] or 0, each.pid)
+        for each in psutil.process_iter(["open_files", "create_time"])
+        # Only Linux tells the mode.
+        if any(
+            file.path == real and getattr(file, "mode", "w") != "r" for file in each.info["open_files"] or ()
+        )
+    )
+    return min(holders, default=(0, None))[1]

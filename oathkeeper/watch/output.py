@@ -26,15 +26,11 @@ def output_target(path: Path, *, ends: str | None = None, start: int | None = No
 
 class Watcher(watch.Watcher):
     def look(self, settings: Settings) -> Sight:
-        return sight(self.target)
-
-
-def sight(target: Target) -> Sight:
-    details = target.details
-    try:
-        return _look(Path(str(details["path"])), details.get("ends"), details.get("start"))
-    except (OSError, ValueError):
-        return Sight(Seen.UNSEEN)
+        details = self.target.details
+        try:
+            return _look(Path(str(details["path"])), details.get("ends"), details.get("start"))
+        except (OSError, ValueError):
+            return Sight(Seen.UNSEEN)
 
 
 def _look(path: Path, ends: object, start: object) -> Sight:

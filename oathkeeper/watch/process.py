@@ -18,6 +18,7 @@ MOST = 10
 BRIEF_CHARACTERS = 600
 OLDEST_SECONDS = 12 * 3600
 
+_surely_runs = native.surely_runs  # Finding it in `native` costs as much as calling it.
 _RUNNING = Sight(Seen.RUNNING, "running", is_busy=True)
 _PIDS = re.compile(
     r"(?i)(?<![a-z])(?:pids?|process(?: id)?)\W{0,5}(?:is )?((?:\d{2,7}\b(?![.:]\d)(?:, | and |, and )?)+)"
@@ -54,7 +55,7 @@ def _mentions(clues: watch.Clues) -> Iterator[tuple[str, str]]:
     for sentence in _SENTENCE_END.split(clues.message):
         for listed in _PIDS.findall(sentence):
             yield from ((pid, sentence) for pid in re.findall(r"\d+", listed))
-    for call in clues.calls:
+    for call in (each for each in clues.calls if each.succeeded):
         printed = (
             re.findall(r"(?m)(?:^|[\s=:])(\d{2,7})\s*$", call.output)[-1:] if "$!" in call.command else []
         )
@@ -78,7 +79,7 @@ class Watcher(watch.Watcher):
         self._unchecked = 0
 
     def look(self, settings: Settings) -> Sight:
-        if self._unchecked and native.surely_runs(self._pid):
+        if self._unchecked and _surely_runs(self._pid):
             self._unchecked -= 1
             return _RUNNING
         is_running = processes.is_running(self._pid, self._seen_at)

@@ -1,6 +1,7 @@
 """The HTTP API, over a real socket."""
 
 import json
+import os
 import re
 import socket
 from contextlib import suppress
@@ -281,3 +282,14 @@ def test_a_running_daemon_follows_the_setting_and_shows_no_secret(installation):
     shown = installation.home.log_file.read_text() + installation.run("config").stdout
     assert str(port) in shown
     assert not re.search(f"the-first-token|{TOKEN}|{OMI_SECRET}", shown + json.dumps(installation.status()))
+
+
+@pytest.mark.parametrize(
+    ("headers", "state"), [({}, "running"), ({"X-Forwarded-For": "192.0.2.7"}, "unseen")]
+)
+def test_only_a_turn_from_this_machine_is_watched(api, tmp_path, headers, state):
+    named = [{"pid": os.getpid()}, {"file": str(tmp_path / "export.csv")}]
+    turn = TURN | {"text": "I'll tell you when the export finishes.", "watch": named}
+    api.post("/v1/events", json=turn, headers=headers)
+    [oath] = api.get("/v1/oaths").json()
+    assert [each["state"] for each in oath["watches"]] == [state, state]

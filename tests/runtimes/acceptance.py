@@ -91,6 +91,19 @@ def assert_delivered_once(sandbox, model):
     assert (oath["wakes"], len(model.turns(PROMPT_MARKER)), len(sandbox.oaths())) == (1, 1, 1)
 
 
+class ShellCalls:
+    """For a runtime whose shell runs on this machine."""
+
+    def test_a_shell_calls_output_and_the_folder_show_what_is_awaited(self, chat, sandbox, model):
+        path = sandbox.write(sandbox.project / "opened.txt", "https://github.com/acme/shop/pull/12\n")
+        model.on(QUESTION, Shell(f"cat {path}"), "I'll tell you when CI on #12 is green.")
+        chat.say(QUESTION)
+
+        [watch] = sandbox.wait_for_oath()["watches"]
+        assert watch["target"] == "CI of pull request 12 of acme/shop"
+        assert "watch.ci" in watch["note"]  # With no folder, that would be its complaint.
+
+
 class Acceptance:
     """A test that must act before the oath is woken pauses oathkeeper meanwhile, so that none is a race."""
 

@@ -11,6 +11,7 @@ from tests.runtimes.acceptance import (
     QUESTION,
     RESULT,
     Acceptance,
+    ShellCalls,
     assert_delivered_once,
     assert_no_wake,
     begin,
@@ -95,7 +96,7 @@ def interrupt_a_turn(chat, model):
     chat.wait_until_idle()
 
 
-class HookedAcceptance(Acceptance):
+class HookedAcceptance(Acceptance, ShellCalls):
     def test_the_person_is_told_of_a_new_oath(self, chat, sandbox, model):
         # A hook gives up on a daemon that is slow to start, so on a busy machine the first may go untold.
         for made, subject in enumerate(("invoice totals", "crash logs", "flight prices", "survey chart"), 1):

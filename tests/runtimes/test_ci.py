@@ -296,6 +296,14 @@ def test_one_pull_request_is_polled_once_however_it_is_named(forge, watch):
     assert len(forge.asked) == 1
 
 
+def test_a_new_wait_does_not_end_on_the_polls_of_an_older_one(forge, watch):
+    forge.pull(LINT)
+    merge = watch("once #12 merges")
+    assert merge() == merge() == (RUNNING, "1 of 1 check done; not merged yet")
+    forge.pull(TESTS, head="b2" * 20)
+    assert watch(PULL, pollSeconds=600)()[0] is RUNNING
+
+
 def test_the_daemon_holds_a_promise_while_ci_runs_and_wakes_it_once_with_what_failed(forge, sandbox):
     with closing(Receiver()) as receiver:
         sandbox.configure(webhook={"url": receiver.url}, pollSeconds=0.1, defaultDelaySeconds=600)

@@ -279,6 +279,33 @@ class TestWaits:
         assert_woken_once(lead, sandbox, model, "nothing else is going to bring you back")
         assert audited(lead, sandbox) == (["idle"], ["kept_when_woken"])
 
+    def test_the_end_of_an_idle_teammates_shell_costs_one_wake(self, lead, sandbox, model):
+        sandbox.configure(backedGraceSeconds=1800)
+        working = Hold(Say("The build runs."))
+        model.on("Make both targets.", in_background(until_done(sandbox), "build"), working)
+        model.on("idle_notification", "It is building. I'll report back when the build is done.")
+        start_work(lead, sandbox, model, TEAMMATE)
+        working.release()
+        eventually(lambda: "restated" in sandbox.oaths()[0]["reason"], "the wait to be restated")
+
+        finish(sandbox)
+        assert_woken_once(lead, sandbox, model, "work has ended")
+        assert "wakes nobody" in sandbox.oathkeeper("why", sandbox.oaths()[0]["id"]).stdout
+
+    def test_the_end_of_a_shell_that_outlived_a_restart_costs_one_wake(self, chat, sandbox, model):
+        sandbox.configure(backedGraceSeconds=1800)
+        start_work(chat, sandbox, model, in_background(until_done(sandbox), "build"))
+        chat.wait_until_idle()
+        chat.kill()
+        chat.reopen()
+        model.on(QUESTION, WAIT)
+        chat.say(QUESTION)
+        eventually(lambda: "restated" in sandbox.oaths()[0]["reason"], "the wait to be restated")
+        assert "backed by" in sandbox.oaths()[0]["reason"]
+
+        finish(sandbox)
+        assert_woken_once(chat, sandbox, model, "work has ended")
+
     def test_a_result_lost_to_a_usage_limit_costs_one_wake_after_the_reset(self, driver, sandbox, model):
         driver.subscribe()
         chat, limit = begin(driver, sandbox, model), Limit(6)

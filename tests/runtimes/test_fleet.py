@@ -140,6 +140,19 @@ def test_a_local_conversation_is_woken_only_from_its_machine(keeper):
     assert (back.runtimes["desk"].waker.woken, server.runtimes["desk"].waker.woken) == (["c1"], [])
 
 
+def test_a_file_is_watched_only_by_the_machine_that_took_the_turn(machine, receiver, tmp_path):
+    laptop, server = (machine(name, webhook={"url": receiver.url}) for name in ("laptop", "server"))
+    laptop.start()
+    laptop.turn("I'll tell you when the export finishes.", watch=[{"file": str(tmp_path / "export.csv")}])
+    laptop.wait_for_oath("pending")
+    laptop.stop()
+    (tmp_path / "export.csv").touch()
+    server.start()
+    stays(lambda: not receiver.requests, "no wake for what the server sees at that path", seconds=3)
+    laptop.start()
+    assert "it is there" in receiver.wait_for_requests(1)[0].body["prompt"]
+
+
 def test_a_daemon_with_no_webhook_leaves_generic_oaths_to_one_that_has(keeper, receiver):
     server = keeper("server", webhook={"url": receiver.url})
     say(server, SOON, "first", "generic")

@@ -56,7 +56,7 @@ def start_daemon(sandbox):
     sandbox.wait_until_ready(daemon, lambda: status()["running"])
 
 
-class TestTerminal(acceptance.Acceptance):
+class TestTerminal(acceptance.Acceptance, acceptance.ShellCalls):
     @pytest.fixture
     def driver(self, person):
         return person

@@ -7,12 +7,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from oathkeeper.model.records import Backing, Conversation, Seen
+from oathkeeper.model.records import Backing, Conversation
 from oathkeeper.model.text import clip
 from oathkeeper.runtimes.claude_code.tasks import OUTPUT, Task, Tasks, agent_transcript
 from oathkeeper.runtimes.transcripts import tail
 from oathkeeper.runtimes.transcripts.tail import MISFIT
-from oathkeeper.watch.output import sight
+from oathkeeper.system import processes
+from oathkeeper.watch import process
 
 RECENT_ROWS = 500
 ENDED = ("completed", "failed", "killed", "stopped", "cancelled")
@@ -44,8 +45,15 @@ def remaining(conversation: Conversation, tasks: Tasks, transcript: Path, now: d
 
 
 def _outlived(tasks: Tasks, transcript: Path) -> list[Backing]:
-    shells = (each.as_backing(transcript) for each in tasks.outlived)
-    return [each for each in shells if any(sight(target).state is Seen.RUNNING for target in each.targets)]
+    """Claude Code wrote the last line of their output, so now only their processes show their end."""
+    found = []
+    for shell in list(tasks.outlived):
+        pid = processes.holder_of(shell.output) if shell.output else None
+        if target := pid and process.named(pid).target:
+            found.append(shell.as_backing(transcript).model_copy(update={"targets": [target]}))
+        else:
+            tasks.outlived.remove(shell)
+    return found
 
 
 def _left_by_a_teammate(name: str, tasks: Tasks, transcript: Path) -> str | None:

@@ -77,7 +77,10 @@ class Watcher(watch.Watcher):
         wait = self._wait
         try:
             reference = remotes.with_branch(wait.reference, wait.folder)
-            self._polls = polling.polls_of(remotes.place(reference, wait.folder))
-            self._wait = replace(wait, reference=reference)
+            polls = polling.polls_of(remotes.place(reference, wait.folder))
         except Unreadable as error:
             self._lost = one_line(str(error), 300)
+            return
+        if polls is not self._polls:
+            polls.doubt()
+        self._polls, self._wait = polls, replace(wait, reference=reference)

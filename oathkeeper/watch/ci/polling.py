@@ -40,9 +40,16 @@ class Polls:
         self._error: Unreadable | None = None
         self._failures = 0
 
+    def doubt(self) -> None:
+        """For a new wait, which may follow a push: two more polls must agree before it ends."""
+        with self._lock:
+            self._repeats = -1
+
     def sight(self, settings: Settings, *, for_merge: bool) -> Sight:
         with self._lock:
-            gap = settings.poll_seconds * min(BACKOFF ** min(self._repeats + self._failures, 10), SLOWEST)
+            gap = settings.poll_seconds * min(
+                BACKOFF ** min(max(self._repeats, 0) + self._failures, 10), SLOWEST
+            )
             if self._polled_at is None or self._clock() >= self._polled_at + gap:
                 self._poll()
             return self._judged(settings.default_delay_seconds, for_merge)
@@ -76,10 +83,10 @@ class Polls:
         if standing.closed_as:
             return Sight(Seen.ENDED, standing.closed_as + f"; {standing.verdict}" * bool(standing.checks))
         # Just after a push the list is empty or partial, or is still that of the commit before.
-        if self._repeats and (standing.failed if for_merge else standing.is_finished):
+        if self._repeats > 0 and (standing.failed if for_merge else standing.is_finished):
             return Sight(Seen.ENDED, standing.verdict)
         if for_merge:
             return Sight(Seen.RUNNING, f"{standing.progress}; not merged yet")
-        if not standing.checks and self._repeats and self._read_at - self._changed_at >= patience:
+        if not standing.checks and self._repeats > 0 and self._read_at - self._changed_at >= patience:
             return Sight(Seen.UNSEEN, "no CI appeared; check that a workflow runs for this commit")
         return Sight(Seen.RUNNING, standing.progress)

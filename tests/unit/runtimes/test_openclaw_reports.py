@@ -109,3 +109,9 @@ def test_a_wake_that_began_is_never_sent_again(answer, began, kind):
 
 def test_a_wake_with_no_sign_of_life_is_looked_for_before_it_is_sent_again():
     assert isinstance(waking.outcome(Finished(None), ADDRESS, began=False), Unconfirmed)
+
+
+def test_a_turn_has_its_folder_and_what_its_shell_printed():
+    ended = turn(folder="/srv/desk", calls=[{"name": "exec", "output": "4821\n"}])
+
+    assert (ended.folder, ended.tool_calls[0].output) == ("/srv/desk", "4821\n")

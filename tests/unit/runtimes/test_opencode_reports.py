@@ -89,3 +89,10 @@ def test_a_headless_run_is_judged_by_its_steps_and_not_its_exit_status():
     assert outcome(*step("Looking.", "tool-calls"), *step("It passed.", "stop")) == Replied("It passed.")
     assert isinstance(outcome(*step("Looking.", "tool-calls")), Unanswered)
     assert isinstance(outcome(), Refused)
+
+
+def test_a_turn_has_its_folder_and_what_its_shell_printed():
+    call = CALL | {"tool": "bash", "output": "4821\n"}
+    [turn] = turns(message("user", "Go."), reply("", finish="tool-calls", parts=[call]), reply("Started."))
+
+    assert (turn.folder, turn.tool_calls[0].output) == ("/srv/site", "4821\n")
