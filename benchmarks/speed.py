@@ -86,13 +86,12 @@ def medians(runs, *commands):
     return [statistics.median(taken) for taken in times]
 
 
-def send_turn(installation, conversation, text):
+def send_turn(installation, conversation, text, **fields):
     """What the hook does, without the cost of a process."""
     name = f"{time.time_ns():020}-{uuid.uuid4().hex[:12]}"
     draft = installation.folder / channel.INBOX / f".{name}"
-    draft.write_text(
-        "generic\n" + json.dumps({"event": "turn_end", "conversation_id": conversation, "text": text})
-    )
+    event = {"event": "turn_end", "conversation_id": conversation, "text": text, **fields}
+    draft.write_text("generic\n" + json.dumps(event))
     draft.rename(draft.with_name(name))
     with socket.socket(fileno=channel.connect(str(installation.folder)).detach()) as connection:
         connection.sendall(f"event {name}\n".encode())
