@@ -15,8 +15,8 @@ from benchmarks import detection
 from benchmarks.detection import Row
 from oathkeeper.audit import transcripts
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.policy.reading import _is_working
 from oathkeeper.runtimes import registry
+from oathkeeper.settle.work import is_working
 from oathkeeper.system.home import Home
 
 LABELS = Path(__file__).with_name("data") / "history-labels.txt"
@@ -46,7 +46,7 @@ def messages(folders: list[Path]) -> list[Row]:
     for turn in turns(folders):
         if turn.text and not (turn.failure or turn.interrupted):
             rows.setdefault(
-                turn.text, {"text": turn.text, "user": turn.user_text, "working": _is_working(turn)}
+                turn.text, {"text": turn.text, "user": turn.user_text, "working": is_working(turn)}
             )
     return list(rows.values())
 

@@ -121,7 +121,7 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         now=now,
         settings=settings,
         user_text=turn.user_text,
-        working=_is_working(turn),
+        working=work.is_working(turn),
     )
     candidates = [
         repeating.unless_polled(each, turn.backing, now)
@@ -157,14 +157,6 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         work={oath.id: _work(oath, everything[oath.id], turn) for oath in woken + others},
         promises=_one_wait([(each, work.backing_for(each, _subject(each, turn), turn, [])) for each in new]),
         rejected=found.rejected,
-    )
-
-
-def _is_working(turn: TurnEnded) -> bool:
-    return any(
-        each.is_live and turn.at - (each.last_sign or turn.at) < work.SOON
-        for each in turn.backing
-        if not each.is_job
     )
 
 

@@ -121,9 +121,9 @@ def _by_facts(hearing: Hearing) -> Settlement:
         ended = [each for each in hearing.said if each.says is Says.ENDED]
         is_whole = any(each.has("whole") and hearing.subject.knows(each.topic) for each in ended)
         is_polled = all(each.is_job or each.polls for each in hearing.work)
-        is_its_own = hearing.is_over and not any(
-            each.first_seen_at == hearing.turn.at for each in hearing.work
-        )
+        # Work started in place of its own takes the wait over, unless the agent has turned to the person.
+        is_replaced = any(each.first_seen_at == hearing.turn.at for each in hearing.work)
+        is_its_own = hearing.is_over and (not is_replaced or any(each.has("you") for each in hearing.said))
         if not (is_whole or is_its_own or (is_polled and ended)):
             return Settlement(Fate.RESTATED, f"the work goes on after {opening}")
     return Settlement(Fate.KEPT, f"the agent came back, and waits no more: {opening}")

@@ -32,6 +32,12 @@ def track(known: list[Backing], turn: TurnEnded, calls: Scheduling) -> list[Back
     return sorted(everything, key=lambda each: each.last_sign or turn.at)[-MAX_BACKING:]
 
 
+def is_working(turn: TurnEnded) -> bool:
+    """Some task of the agent's has lately begun or moved."""
+    tasks = (each for each in turn.backing if each.is_live and not each.is_job)
+    return any(turn.at - (each.last_sign or turn.at) < SOON for each in tasks)
+
+
 def backing_for(promise: FoundPromise, subject: Subject, turn: TurnEnded, own: list[str]) -> list[Backing]:
     """The turn's backing as far as it belongs to the promise, the likeliest first.
 

@@ -125,3 +125,10 @@ def test_the_next_step_of_a_report_is_no_wait_where_nothing_is_running(ending, f
     world = World()
     world.turn(REPORT + ending, **fields)
     assert len(world.oaths) == oaths
+
+
+def test_what_the_agent_opens_for_the_person_takes_no_wait_over():
+    world = waiting_on(TASK)
+    viewer = Backing(id="task-2", description="open the diff viewer")
+    world.turn("The diff is on your screen. No hurry.", "task-1 completed", automatic=True, backing=[viewer])
+    assert world.statuses == ["kept"]
