@@ -6,7 +6,7 @@ from oathkeeper import watch
 from oathkeeper.config import Settings
 from oathkeeper.model.dialect import Dialect
 from oathkeeper.model.events import TurnEnded
-from oathkeeper.model.records import Conversation, FoundPromise, Seen, Watch
+from oathkeeper.model.records import Conversation, FoundPromise, Seen, Trigger, Watch
 from oathkeeper.policy.reading import Reading
 from oathkeeper.settle import calls, jobs
 from oathkeeper.settle.settlement import Fate
@@ -37,6 +37,8 @@ def armed(
     waits = [each for each in [*promises, *([job[0]] if job else [])] if not is_reminder(each)]
     # What is named outright goes with a stated time too, if the turn holds no other wait.
     waits = [each for each in waits if not each.due_at] or (waits if turn.watches else [])
+    if turn.watches:
+        waits = [each for each in waits if each.trigger is Trigger.EVENT] or waits
     watches = {each.text: _watches(each, turn, folder, settings, dialect) for each in waits}
     if job is None:
         return replace(reading, watches=watches)
@@ -61,4 +63,9 @@ def _watches(
             settings=settings,
         )
     )
-    return found if turn.is_here else [Watch.unseen(each.label, ELSEWHERE) for each in found]
+    if not turn.is_here:
+        return [Watch.unseen(each.label, ELSEWHERE) for each in found]
+    return [
+        each.model_copy(update={"lags": bool(each.target and watch.watcher_for(each.target).is_slow)})
+        for each in found
+    ]

@@ -65,6 +65,14 @@ class Lookout:
         if seen.ended or seen.moved or sights:
             self._report(seen)
 
+    def glance(self, key: Key) -> None:
+        """Before a turn is judged, and may get a wake: the last round may be from before a sleep."""
+        if post := self._posts.get(key):
+            sights = _news(post.watches, self._settings(), self._clock() - watching.RENEW_AFTER, False)
+            seen = self._observe(key, [each for each in post.work if each[0].is_seen_alive], sights)
+            if seen.ended or seen.moved or sights:
+                self._report(seen)
+
     def with_progress(self, event: Event) -> Event:
         """A task from hours ago backs a new promise only if it still moves."""
         if not isinstance(event, TurnEnded) or not event.backing:

@@ -159,6 +159,8 @@ class Loop:
 
     def take(self, event: Event) -> list[str]:
         """Stores what the event causes, and returns the notices that its sender should show."""
+        if isinstance(event, TurnEnded):
+            self._lookout.glance(event.key)
         event = self._lookout.with_progress(event)
 
         def read(seen: Conversation) -> Reading | None:

@@ -76,6 +76,8 @@ class TurnEnded(Event):
     wake_id: str | None = None
     backing: list[Backing] = field(default_factory=list)
     """Every background task and scheduled job that the runtime reports as still to come."""
+    lists_work: bool = True
+    """False if `backing` is empty only because the runtime did not say."""
     tool_calls: list[ToolCall] = field(default_factory=list)
     watches: list[Watch] = field(default_factory=list)
     """What its promise waits on, where the runtime names that outright."""

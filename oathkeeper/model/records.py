@@ -185,6 +185,8 @@ class Watch(Record):
     seen_at: AwareDatetime | None = None
     is_product: bool = False
     """It is what the oath's other watches should make."""
+    lags: bool = False
+    """It is looked at only now and then, so the agent may know of its end first."""
     ended_as: str | None = None
     """Its note when it last ended, if the agent went on waiting for it all the same."""
 
@@ -221,6 +223,8 @@ class Backing(Record):
     before_reset: bool = False
     ends_silently: bool = False
     """Its end brings nobody back."""
+    is_seen_alive: bool = False
+    """Its end cannot be missed, so it goes on even if a turn does not list it."""
 
     @property
     def is_job(self) -> bool:
@@ -299,6 +303,7 @@ class Oath(Record):
     work: list[str] = []
     """The ids of all the backing that it waits on."""
     watches: list[Watch] = []
+    by_hand: bool = False
     resumes: bool = False
     """It is no promise of the agent's, but takes up a turn that a usage limit cut short."""
     judge_by: AwareDatetime | None = None
@@ -322,6 +327,10 @@ class Oath(Record):
     @property
     def work_ids(self) -> list[str]:
         return self.work or ([self.backing.id] if self.backing else [])
+
+    @property
+    def running_watches(self) -> list[Watch]:
+        return [each for each in self.watches if each.state is Seen.RUNNING]
 
     @property
     def finished_at(self) -> datetime | None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from oathkeeper.model import lifecycle
 from oathkeeper.model.records import KEEP_FINISHED, Conversation, Oath, Phase, Seen, Status
-from oathkeeper.policy import oaths, timing, verdicts, wakes, watching
+from oathkeeper.policy import deaths, oaths, timing, verdicts, wakes, watching
 from oathkeeper.policy.moment import Moment
 
 MAX_FINISHED = 1000
@@ -71,6 +71,8 @@ def _advance(conversation: Conversation, oath: Oath, moment: Moment) -> None:
         oaths.expire(oath, moment, f"{what} 72 hours after it fell due")
     elif oath.status == Status.DELIVERING or oath.judge_by or not oath.due_at or oath.due_at > now:
         return
+    elif conversation.limit and conversation.limit.until > now:
+        deaths.hold(oath, conversation.limit.until, "due once that is over", now)
     elif not oath.stated and (
         morning := timing.quiet_until(now, timing.local(moment.settings, conversation.timezone))
     ):

@@ -34,7 +34,7 @@ def turn_died(conversation: Conversation, reading: Reading, failure: Failure, mo
 
 
 def _was_its_turn(conversation: Conversation, oath: Oath, turn: TurnEnded) -> bool:
-    if oath.status == Status.DELIVERING or conversation.work_of(oath):
+    if oath.status == Status.DELIVERING or conversation.work_of(oath) or oath.running_watches:
         return False
     if conversation.limit and conversation.limit.until > turn.at:
         return False
@@ -57,9 +57,15 @@ def _hit_limit(conversation: Conversation, reading: Reading, failure: Failure, m
         ).resumes = True
     why = "due once it has reset" if failure.resets_at else "it gives no reset time, so trying again later"
     for oath in conversation.open_oaths:
-        if oath.status != Status.DELIVERING and (not oath.stated or (oath.due_at or until) <= until):
-            due = Due(until, why, Cause.LIMIT_RESET, oath.stated)
-            oaths.hold(oath, due, turn.at, "the account is at a usage limit")
+        # A limit does not stop what is seen to run. If that ends before the reset, the clock holds its oath.
+        goes_on = oath.running_watches or any(each.is_seen_alive for each in conversation.work_of(oath))
+        is_before = (oath.due_at or until) <= until
+        if oath.status != Status.DELIVERING and (is_before if oath.stated else not goes_on):
+            hold(oath, until, why, turn.at)
+
+
+def hold(oath: Oath, until: datetime, why: str, at: datetime) -> None:
+    oaths.hold(oath, Due(until, why, Cause.LIMIT_RESET, oath.stated), at, "the account is at a usage limit")
 
 
 def _until(failure: Failure, failures: int, now: datetime, moment: Moment) -> datetime:

@@ -25,6 +25,7 @@ def add(
     turn = TurnEnded(key=conversation.key, at=moment.now, id="by hand", text=text)
     due = timing.first_due(promise, [], moment.now, moment.settings)
     oath = oaths.add(conversation, turn, promise, due, "added by hand")
+    oath.by_hand = True
     watching.arm(oath, watches, moment.now)
     return oath
 
@@ -43,7 +44,7 @@ def deliver(conversation: Conversation, oath: Oath, moment: Moment) -> None:
     _reschedule(
         oath, Due(moment.now, "due at once", Cause.TIME, stated=True), moment, "the person asked for it"
     )
-    conversation.look_at = None
+    conversation.look_at = conversation.limit = None
 
 
 def snooze(oath: Oath, until: datetime, moment: Moment) -> None:

@@ -5,8 +5,10 @@ from datetime import datetime
 
 from oathkeeper.config import Settings
 from oathkeeper.detect import detect
+from oathkeeper.lang.progress import Words
+from oathkeeper.lang.terms import terms
 from oathkeeper.model.dialect import Dialect, any_of
-from oathkeeper.model.events import Event, Outcome, Replied, TurnEnded
+from oathkeeper.model.events import Event, Failure, Outcome, Replied, TurnEnded
 from oathkeeper.model.records import (
     PROMPT_MARKER,
     Backing,
@@ -57,9 +59,12 @@ def read(conversation: Conversation, event: Event, settings: Settings, dialect: 
         return None
     settings = timing.local(settings, event.timezone or conversation.timezone)
     # An interrupted turn need not report what is running.
-    listed = event.backing or (
-        [b for b in conversation.backing if not calls.is_call(b)] if event.interrupted else []
-    )
+    listed = event.backing or [
+        each
+        for each in conversation.backing
+        if not calls.is_call(each)
+        and (event.interrupted or (each.is_seen_alive and each.is_live and not event.lists_work))
+    ]
     scheduling = calls.scheduling(event, settings, dialect)
     turn = replace(
         event,
@@ -103,9 +108,7 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
     wake, named = conversation.wake, wakes.wake_named(turn)
     answers = wake is not None and _answers(turn, wake)
     marked = answers or named is not None or _is_marked(turn)
-    failure = turn.failure or (
-        None if replies.lets_go(turn.text) else failures.failure_in(words, now, dialect)
-    )
+    failure = turn.failure or _read_as_failure(conversation, turn.text, now, settings, dialect)
     if failure and failure.is_limit and not failure.resets_at:
         failure = replace(failure, resets_at=failures.reset_time(words, now, dialect))
     turn = replace(turn, failure=failure, wake_id=named or (wake.id if wake and answers else None))
@@ -113,7 +116,7 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         return Reading(turn, answers, marked)
 
     if failures.is_silence(words, dialect):
-        turn, words = replace(turn, text=""), ""
+        turn, words = replace(turn, text="".join(replies.MARKER.findall(turn.text)[:1])), ""
     gist = any_of(dialect.packaging).sub(" ", turn.user_text[:PROMPT_CHARACTERS]).strip()
     turn = replace(turn, user_text="", automatic=True) if marked else replace(turn, user_text=gist)
     found = detect(
@@ -158,6 +161,25 @@ def _read(conversation: Conversation, turn: TurnEnded, settings: Settings, diale
         promises=_one_wait([(each, work.backing_for(each, _subject(each, turn), turn, [])) for each in new]),
         rejected=found.rejected,
     )
+
+
+def _read_as_failure(
+    conversation: Conversation, text: str, now: datetime, settings: Settings, dialect: Dialect
+) -> Failure | None:
+    """An agent may open on an error that it met. It then goes on to its subject, or to a promise."""
+    words = replies.unmarked(text)
+    failure = failures.failure_in(words, now, dialect)
+    if (
+        failure is None
+        or replies.lets_go(text)
+        or detect(words, now=now, settings=settings).score > settings.ngram_threshold
+    ):
+        return None
+    if not replies.heads_a_line(text):
+        return failure
+    said = terms(Words.of(words).without("preamble", words))
+    is_result = any(said & Subject.of(oath).named for oath in conversation.woken_oaths)
+    return None if is_result else Failure()
 
 
 def _answers(turn: TurnEnded, wake: StoredWake) -> bool:

@@ -77,8 +77,11 @@ def recheck_due(
     oath: Oath, promise: FoundPromise | None, work: list[Backing], at: datetime, settings: Settings
 ) -> Due:
     """When to look again after a wake that brought no result."""
-    # The short wait after an end says nothing of how long the rest will take.
-    least = settings.default_delay_seconds * (oath.due_cause is Cause.WORK_ENDED)
+    # The short wait after an end or a death says nothing of how long the rest will take.
+    was_short = (
+        oath.due_cause in (Cause.WORK_ENDED, Cause.TURN_DIED, Cause.LIMIT_RESET) or not oath.gap_seconds
+    )
+    least = settings.default_delay_seconds * was_short
     doubled = _again_in(max(2 * oath.gap_seconds, least), at)
     if promise and promise.due_at:
         named = first_due(promise, work, at, settings)

@@ -26,12 +26,14 @@ def awaited(conversation: Conversation) -> list[Watch]:
 
 
 def arm(oath: Oath, watches: list[Watch], at: datetime) -> None:
-    """For a wait that has just begun, or begun again. With no new watches, those that go on stay."""
+    """For a wait that has just begun, or begun again. What is still seen to run stays."""
     going = [each for each in oath.watches if each.state is not Seen.ENDED]
+    if labels := {each.label for each in watches}:
+        going = [each for each in oath.running_watches if not each.lags and each.label not in labels]
     ended = {each.id: each.note if each.state is Seen.ENDED else each.ended_as for each in oath.watches}
-    oath.watches = [
+    oath.watches = going + [
         each.model_copy(update={"seen_at": at, "ended_as": ended.get(each.id)}) for each in watches
-    ] or going
+    ]
     for each in watches:
         is_unseen = each.state is Seen.UNSEEN
         lifecycle.note(oath, at, f"cannot watch {each.line}" if is_unseen else f"watching {each.label}")
@@ -42,7 +44,7 @@ def hold(oath: Oath, now: datetime) -> None:
     """Unlike a wait for backing, this one counts towards expiry."""
     if state(oath) is not Seen.RUNNING or not _follows_watches(oath):
         return
-    until = max(each.seen_at or oath.created_at for each in oath.watches if each.state is Seen.RUNNING) + HOLD
+    until = max(each.seen_at or oath.created_at for each in oath.running_watches) + HOLD
     if until > max(oath.due_at or now, now):
         oath.due_at, oath.due_cause = until, Cause.UNWATCHED
         if oath.status == Status.QUEUED:
@@ -54,6 +56,10 @@ def state(oath: Oath) -> Seen | None:
     makers = [each for each in oath.watches if not each.is_product]
     if makers and all(each.state is Seen.ENDED for each in makers):
         return Seen.ENDED
+    if makers and all(each.state is not Seen.RUNNING for each in makers):
+        # One that cannot be seen may have died at once, so only the file's arrival tells anything.
+        products = [each for each in oath.watches if each.is_product]
+        return Seen.ENDED if products and all(each.state is Seen.ENDED for each in products) else Seen.UNSEEN
     states = {each.state for each in oath.watches}
     return next((each for each in (Seen.RUNNING, Seen.UNSEEN, Seen.ENDED) if each in states), None)
 

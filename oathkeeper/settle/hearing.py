@@ -87,6 +87,11 @@ class Hearing:
         return [each for each in older if not each.is_job or first.is_job or each.recurring]
 
     @property
+    def is_seen_running(self) -> bool:
+        """The very thing that it waits on was running a moment ago."""
+        return any(not (each.lags or each.is_product) for each in self.oath.running_watches)
+
+    @property
     def is_over(self) -> bool:
         """It waited on work, and the runtime shows none of that any more."""
         first = self.oath.backing
@@ -98,9 +103,10 @@ class Hearing:
     def is_brought_back(self) -> bool:
         """The turn is the agent's return to this oath, and no answer to something else."""
         turn, oath = self.turn, self.oath
-        if turn.wake_id:
+        if turn.wake_id or self.is_seen_running:
             return False
-        if oath.due_cause in (Cause.TURN_DIED, Cause.LIMIT_RESET) and (turn.automatic or self.is_go_ahead):
+        is_resumed = self.is_go_ahead or (turn.automatic and (turn.hears_ends or self.is_over))
+        if oath.due_cause in (Cause.TURN_DIED, Cause.LIMIT_RESET) and is_resumed:
             return True
         if oath.backing is None:
             return False

@@ -18,6 +18,8 @@ def settle(hearing: Hearing) -> Settlement:
     if word := persons_word(hearing):
         return word
     if hearing.oath.resumes:
+        if hearing.turn.automatic and not hearing.turn.hears_ends:
+            return Settlement(Fate.ELSEWHERE, "a later turn was about something else")
         return Settlement(Fate.KEPT, "the conversation went on")
     if again := tuple(each for each in hearing.promises if _restates(hearing, each)):
         return Settlement(Fate.RESTATED, f"restated: {quote(again[-1].text)}", again[-1], again)
@@ -41,6 +43,8 @@ def _restates(hearing: Hearing, promise: FoundPromise) -> bool:
     named = things(promise.text)
     if named & hearing.rivals and not named & subject.named:
         return False
+    if hearing.oath.by_hand or _watches_other(hearing, named):
+        return not hearing.turn.watches and same_promise(old.text, promise.text)
     if is_reminder(old) or is_reminder(promise):
         is_same_time = old.due_at and promise.due_at and abs(old.due_at - promise.due_at) <= EARLY
         return same_promise(old.text, promise.text) and bool(is_same_time or not hearing.is_early)
@@ -52,6 +56,17 @@ def _restates(hearing: Hearing, promise: FoundPromise) -> bool:
     if old.due_at or promise.due_at:
         return _is_same_appointment(hearing, promise)
     return not _is_another_wait(hearing, promise)
+
+
+def _watches_other(hearing: Hearing, named: frozenset[str]) -> bool:
+    """Its own thing still runs, and the turn names another, or answers a request for something else."""
+    if not hearing.is_seen_running:
+        return False
+    if hearing.turn.watches:
+        return {w.label for w in hearing.turn.watches}.isdisjoint(w.label for w in hearing.oath.watches)
+    return hearing.is_prompted and not (
+        hearing.is_asked_after or (named | hearing.asked) & hearing.subject.around
+    )
 
 
 def _is_new_work(hearing: Hearing, named: frozenset[str]) -> bool:
@@ -117,6 +132,10 @@ def _by_facts(hearing: Hearing) -> Settlement:
     opening = quote(hearing.said[0].text)
     if all(each.says is Says.COURTESY for each in hearing.said):
         return Settlement(Fate.UNTOUCHED, f"the agent came back, and only said {opening}")
+    if hearing.own_work and not (
+        hearing.is_brief or (hearing.heard | hearing.asked) & hearing.subject.around
+    ):
+        return Settlement(Fate.ELSEWHERE, "a later turn was about something else")
     if hearing.work and hearing.is_brief and not hearing.is_prompted and not hearing.promises:
         ended = [each for each in hearing.said if each.says is Says.ENDED]
         is_whole = any(each.has("whole") and hearing.subject.knows(each.topic) for each in ended)
@@ -145,6 +164,8 @@ def _by_words(hearing: Hearing) -> Settlement:
 def _gives_result(hearing: Hearing, said: Statement) -> bool:
     promise, subject = hearing.oath.promise, hearing.subject
     if not said.is_assertion or subject.is_other(said.terms or hearing.heard):
+        return False
+    if hearing.is_seen_running and not (said.says is Says.ENDED and said.topic & subject.named):
         return False
     if said.says is Says.ENDED and said.has("some") and hearing.is_brief:
         return False

@@ -8,6 +8,7 @@ from oathkeeper.lang.progress import Words, plain, says
 from oathkeeper.lang.terms import terms
 from oathkeeper.model.records import FoundPromise, Trigger
 from oathkeeper.settle.hearing import Hearing
+from oathkeeper.settle.repeating import next_time
 from oathkeeper.settle.settlement import Fate, Settlement, quote
 from oathkeeper.settle.statements import Says, Statement, Terms, statements
 from oathkeeper.settle.subject import is_reminder
@@ -23,6 +24,8 @@ def persons_word(hearing: Hearing) -> Settlement | None:
         return None
     if when := _new_time(hearing):
         promise = hearing.oath.promise.model_copy(update={"trigger": Trigger.TIME, "due_at": when})
+        if pace := next((each for each in hearing.promises if next_time(each, hearing.now)), None):
+            promise = pace  # Its words say how often.
         repeats = tuple(each for each in hearing.promises if each.due_at == when or not terms(each.text))
         return Settlement(Fate.MOVED, f"the person moved it: {quote(hearing.prompt)}", promise, repeats)
     for clause in statements(hearing.prompt):

@@ -21,6 +21,7 @@ from oathkeeper.settle.statements import Says, Statement, Terms, excuse, outside
 from oathkeeper.settle.subject import Subject, is_reminder, owes_answer, things
 
 MARKER = re.compile(f"({'|'.join(map(re.escape, Marker))})", re.IGNORECASE)
+LETTING_GO = (Marker.NEEDS_YOU, Marker.DROPPED)
 
 _MARKERS = {marker.lower(): marker for marker in Marker}
 _HEADING = re.compile(rf"(?:^\W{{0,20}}?|(?<=[.!?。] )){MARKER.pattern}", re.IGNORECASE | re.MULTILINE)
@@ -144,7 +145,7 @@ def unmarked(text: str) -> str:
 def lets_go(text: str) -> bool:
     """It opens on a marker after which an error is the agent's reason, and no death of its turn."""
     marker = _HEADING.match(text)
-    return marker is not None and _MARKERS[marker[1].lower()] in (Marker.NEEDS_YOU, Marker.DROPPED)
+    return marker is not None and _MARKERS[marker[1].lower()] in LETTING_GO
 
 
 def heads_a_line(text: str) -> bool:
@@ -177,7 +178,10 @@ def _part_for(text: str, own: Terms, number: int, oaths: int) -> tuple[Marker | 
 
 def _settle(reply: Reply) -> Settlement:
     words = quote(reply.text)
-    if reply.is_passed_over() and reply.marker is not Marker.NOT_YET:
+    if reply.oath.resumes and (reply.marker or reply.text):
+        return Settlement(Fate.KEPT, f"the agent took the turn up: {words}")
+    is_judged = reply.marker is Marker.NOT_YET or (reply.marker in LETTING_GO and not reply.rivals)
+    if reply.is_passed_over() and not is_judged:
         return Settlement(Fate.UNTOUCHED, "the reply passed this promise over")
     if reply.marker is Marker.DROPPED:
         return Settlement(Fate.CALLED_OFF, f"the woken agent dropped it: {words}", takes=(*reply.promises,))

@@ -59,13 +59,22 @@ def backing_for(promise: FoundPromise, subject: Subject, turn: TurnEnded, own: l
 def _carried(reported: Backing, known: Backing | None, now: datetime) -> Backing:
     description = one_line(reported.description, 200)
     is_service = not (reported.is_job or reported.polls) and says("service", description)
-    known = known or reported
-    signs = (reported.moved_at, known.moved_at, now if known.idle and not reported.idle else None)
+    if known is None or (
+        reported.is_seen_alive and known.is_seen_alive and known.targets != reported.targets
+    ):
+        known = reported  # An id may be used again, for another process.
+    has_ended = known.idle and known.is_seen_alive and not reported.is_seen_alive
+    signs = (
+        reported.moved_at,
+        known.moved_at,
+        now if known.idle and not (reported.idle or has_ended) else None,
+    )
     update = {
         "description": description,
         "first_seen_at": known.first_seen_at or now,
         "moved_at": max(filter(None, signs), default=None),
-        "idle": reported.idle or bool(is_service),
+        "idle": reported.idle or has_ended or bool(is_service),
+        "is_seen_alive": reported.is_seen_alive or has_ended,
         "before_reset": known.before_reset or reported.before_reset,
     }
     return reported.model_copy(update=update)

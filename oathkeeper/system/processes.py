@@ -19,13 +19,18 @@ class Facts(NamedTuple):
 
 def is_running(pid: int, seen_at: float) -> bool:
     """Whether the process that had this id at that time still runs. One that began later is another."""
+    began = began_at(pid)
+    return began is not None and began <= seen_at + START_SLACK_SECONDS
+
+
+def began_at(pid: int) -> float | None:
+    """None unless it runs."""
     import psutil
 
     with suppress(psutil.Error, ValueError, OverflowError):
-        process = psutil.Process(pid)
-        is_same = process.create_time() <= seen_at + START_SLACK_SECONDS
-        return is_same and process.status() != psutil.STATUS_ZOMBIE
-    return False
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return float(process.create_time())
+    return None
 
 
 def facts(pid: int) -> Facts | None:

@@ -1,7 +1,6 @@
 """A process. It is at work for as long as it lives, and one that has only its pid is another."""
 
 import re
-import time
 from collections.abc import Iterator
 
 from oathkeeper import watch
@@ -28,13 +27,12 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|[\n。]")
 
 
 def named(pid: int) -> Watch:
-    now = time.time()
-    if not processes.is_running(pid, now):
+    if (began := processes.began_at(pid)) is None:
         return Watch.unseen(
             f"process {pid}",
             "no such process runs here; it has ended, or is in a sandbox or on another machine",
         )
-    target = Target(watcher="process", details={"pid": pid, "seen_at": now})
+    target = Target(watcher="process", details={"pid": pid, "seen_at": began})
     return Watch(target=target, label=f"process {pid}", state=Seen.RUNNING, note=_RUNNING.note)
 
 

@@ -221,7 +221,10 @@ def test_each_wake_is_listed_with_its_time_and_reason(audit, tmp_path):
 
 def test_a_reset_cancels_what_is_open(audit):
     reset = {"event": "reset", "conversation_id": "c1", "at": stamp(2)}
-    assert pick(audit([generic(0, PROMISE), reset]), "called_off", "wakes") == (1, 0)
+    assert pick(audit([generic(0, PROMISE, agent_id="a1", tz="nowhere"), reset]), "called_off", "wakes") == (
+        1,
+        0,
+    )
 
 
 def test_what_is_open_where_its_file_ends_is_set_apart(audit):

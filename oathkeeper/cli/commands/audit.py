@@ -62,7 +62,10 @@ def command(home: Home, paths: tuple[Path, ...], worst: int, lists_wakes: bool, 
             say(f"\n{at:%Y-%m-%d %H:%M}: {wake['reason']}")
             say(f"  “{one_line(wake['promise'], 200)}”\n  {wake['path']}")
     else:
-        say("No transcripts were found. Name a file or folder: oathkeeper audit PATH")
+        say(
+            "No Claude Code or Codex transcripts were found, nor any of Letta Code. "
+            "Name a file or folder: oathkeeper audit PATH"
+        )
 
 
 def _progress(report: "Report", total: int) -> Callable[[], None]:

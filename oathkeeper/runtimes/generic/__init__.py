@@ -15,8 +15,6 @@ from oathkeeper.runtimes.generic.agents import Agents
 from oathkeeper.runtimes.generic.event import GenericEvent
 from oathkeeper.system.setup import Check, Plan, shell_command
 
-DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic", "tz", "cwd", "watch"}
-
 
 def runtime(host: Host) -> Runtime:
     history = History(transcript.replay)
@@ -28,15 +26,13 @@ class Generic(Listener):
 
     def __init__(self, host: Host) -> None:
         self.host = host
-        self._agents = Agents(host)
+        self._agents = Agents(host.keys_of)
 
     def read(self, raw: RawEvent) -> list[Event]:
         try:
             event = GenericEvent.model_validate(raw.payload)
         except ValidationError as error:
-            # Nobody reads a hook's errors at once, and a promise is worth more than its trimmings.
-            odd = {each["loc"][0] for each in error.errors() if each["loc"]} & DISPENSABLE
-            event = GenericEvent.model_validate(raw.payload | dict.fromkeys(map(str, odd)))
+            event = GenericEvent.salvaged(raw.payload, error)
             self.host.problems.report("event", f"Part of a generic event was ignored: {explain(error)}.")
         return [self.translate(event, raw.id, raw.at)]
 

@@ -1,17 +1,17 @@
 """Whose conversation an event means when it leaves out `agent_id`."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from oathkeeper.model.records import Key
-from oathkeeper.runtimes.base import Host
 from oathkeeper.runtimes.generic.event import GenericEvent
 
 REMEMBERED = 4096
 
 
 class Agents:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, keys_of: Callable[[str], list[Key]] = lambda conversation_id: []) -> None:
+        self._keys_of = keys_of
         self._heard = lru_cache(REMEMBERED)(lambda conversation_id: set[str]())
 
     def know(self, key: Key) -> None:
@@ -22,7 +22,7 @@ class Agents:
         known = self._heard(event.conversation_id)
         # A search reads the whole store, so only the rare events that can end an oath are worth one.
         if not (event.agent_id or known) and (event.event == "reset" or event.wake_id):
-            keys = self._host.keys_of(event.conversation_id)
+            keys = self._keys_of(event.conversation_id)
             known.update(key.agent_id for key in keys if key.runtime == "generic")
         agent = event.agent_id or (next(iter(known)) if len(known) == 1 else "")
         known.add(agent)

@@ -4,7 +4,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, Json, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    Json,
+    ValidationError,
+    model_validator,
+)
 
 from oathkeeper.config import ZoneName
 from oathkeeper.model.events import OUTPUT_CHARACTERS, Event, Failure, Reset, ToolCall, TurnEnded, TurnStarted
@@ -12,6 +21,8 @@ from oathkeeper.model.records import Backing, Key, Watch
 from oathkeeper.model.text import clip
 from oathkeeper.watch import ci, file, process
 from oathkeeper.watch.output import output_target
+
+DISPENSABLE = {"backing", "tool_calls", "user_text", "user_name", "automatic", "tz", "cwd", "watch"}
 
 Id = Annotated[str, Field(min_length=1, max_length=1000)]
 
@@ -48,6 +59,7 @@ class GenericBacking(_Input):
             fires_at=self.fires_at,
             recurring=self.recurring,
             targets=[each for each in targets if each],
+            is_seen_alive=bool(self.pid and targets and targets[0]),
         )
 
 
@@ -102,6 +114,12 @@ class GenericEvent(_Input):
     tz: ZoneName | None = None
     cwd: FileName | None = None
 
+    @classmethod
+    def salvaged(cls, payload: dict[str, Any], error: ValidationError) -> Self:
+        """Without the parts that are at fault: a promise is worth more than its trimmings."""
+        odd = {each["loc"][0] for each in error.errors() if each["loc"]} & DISPENSABLE
+        return cls.model_validate(payload | dict.fromkeys(map(str, odd)))
+
     @model_validator(mode="after")
     def _turn_end_has_text(self) -> Self:
         if self.event == "turn_end" and self.text is None and not self.error:
@@ -147,6 +165,7 @@ class GenericEvent(_Input):
             automatic=bool(self.automatic),
             timezone=self.tz,
             folder=self.cwd,
+            lists_work=self.backing is not None,
             is_here=is_here,
             watches=[watch for each in self.watch or () for watch in each.as_watches(self.cwd)],
             interrupted=bool(self.interrupted),

@@ -103,3 +103,40 @@ def test_a_turn_that_the_person_has_taken_up_is_not_resumed_as_well():
     world.turn("The parser is split in two.", "I bought credits, go on")
     world.wait(days=1)
     assert world.sent == []
+
+
+@pytest.mark.parametrize(
+    "text", ["Quota exceeded, so the upload failed.", "Rate limit exceeded on the upload, which failed."]
+)
+def test_an_error_that_the_woken_agent_reports_is_a_result(text):
+    world = World()
+    world.answer = Replied(f"[Oath Delivered] {text}")
+    world.turn("I'll check the upload in 5 minutes.")
+    world.wait(days=1)
+    assert (world.woken_at, world.statuses) == ([5], ["delivered"])
+
+
+def test_a_message_that_opens_on_an_error_and_promises_is_the_agents():
+    world = World()
+    world.turn("Insufficient balance on the card. I'll retry the payment in 10 minutes.")
+    world.wait(hours=1)
+    assert world.woken_at == [10]
+
+
+def test_a_routine_turn_after_a_limit_keeps_no_oath():
+    world = World()
+    world.turn("I'll check the deploy in 10 minutes.")
+    world.turn("", "hello", failure=Failure(is_limit=True, resets_at=NOON))
+    world.wait(minutes=31)
+    world.answer = Replied("[Oath Not Yet] Still rolling out.")
+    world.turn("No new mail.", "Look in the inbox", automatic=True)
+    world.wait(minutes=10)
+    assert world.woken_at == [31, 36]
+
+
+def test_what_a_resumed_turn_promises_is_an_oath_of_its_own():
+    world = World(resumeAfterLimit=True)
+    world.answer = Replied(f"[Oath Not Yet] {BUILD}")
+    world.turn("", "refactor the parser", failure=Failure(is_limit=True, resets_at=NOON))
+    world.wait(minutes=186)
+    assert world.woken_at == [180, 185] and "the build is done" in world.sent[1].prompt

@@ -136,6 +136,13 @@ def test_the_person_can_move_it(promise, user, text, minutes):
     assert abs(world.oath.due_at - TUESDAY_NINE - timedelta(minutes=minutes)) < timedelta(minutes=1)
 
 
+def test_the_person_can_change_how_often():
+    promise = "I'll post the queue size every {} minutes."
+    world = after(promise.format(10), promise.format(30), "make it every 30 minutes")
+    world.wait(minutes=61)
+    assert list(map(round, world.woken_at)) == [30, 60]
+
+
 def test_an_agent_that_leaves_it_running_has_not_let_it_go():
     world = after("I'll tell you when it finishes.", "OK, I'll leave it running.", "is it worth going on?")
     assert world.statuses == ["pending"]

@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from oathkeeper.model.events import Observed
-from oathkeeper.model.records import Backing
+from oathkeeper.model.events import Failure, Observed
+from oathkeeper.model.records import Backing, Target
 from tests.support.world import TUESDAY_NINE, World
 from tests.unit.policy.test_settling import BUILD
 
@@ -129,6 +129,30 @@ def test_the_next_step_of_a_report_is_no_wait_where_nothing_is_running(ending, f
 
 def test_what_the_agent_opens_for_the_person_takes_no_wait_over():
     world = waiting_on(TASK)
+    world.wait(minutes=1)
     viewer = Backing(id="task-2", description="open the diff viewer")
     world.turn("The diff is on your screen. No hurry.", "task-1 completed", automatic=True, backing=[viewer])
     assert world.statuses == ["kept"]
+
+
+def process(pid):
+    return TASK.model_copy(
+        update={"is_seen_alive": True, "targets": [Target(watcher="test", details={"pid": pid})]}
+    )
+
+
+@pytest.mark.parametrize("fields", [{}, {"user": "capital of France?"}, {"failure": Failure()}])
+def test_a_process_that_is_seen_alive_goes_on_though_a_turn_lists_no_work(fields):
+    world = waiting_on(process(1))
+    world.wait(minutes=1)
+    world.turn("Paris.", lists_work=False, **fields)
+    world.wait(minutes=25)
+    assert (world.statuses, world.sent) == (["pending"], [])
+
+
+def test_an_id_that_is_used_again_after_a_reset_backs_its_new_process():
+    world = waiting_on(process(1))
+    world.reset()
+    world.turn(BUILD, backing=[process(2)])
+    world.wait(minutes=25)
+    assert world.sent == []

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from oathkeeper.model.events import Observed, Replied, TurnEnded
+from oathkeeper.model.events import Failure, Observed, Replied, TurnEnded
 from oathkeeper.model.records import Backing, Cause, Seen, Sight, Target, Watch
-from oathkeeper.policy import oaths, reading, timing, turns, watching
+from oathkeeper.policy import oaths, orders, reading, timing, turns, watching
 from oathkeeper.runtimes import dialects
 from tests.support.world import KEY, World
 
@@ -138,3 +138,56 @@ def test_an_end_that_the_agent_was_already_told_of_waits_for_the_recheck(note, a
     see(world, JOB, Seen.ENDED, note)
     world.wait(minutes=20)
     assert world.woken_at == [0 if at_once else 10]
+
+
+@pytest.mark.parametrize(
+    ("text", "fields"),
+    [
+        ("Done.", {}),
+        ("Lint passed.", {"automatic": True}),
+        ("", {"user": "what is 2+2?", "failure": Failure()}),
+        ("", {"user": "what is 2+2?", "failure": Failure(is_limit=True)}),
+    ],
+)
+def test_nothing_else_closes_or_wakes_an_oath_whose_watch_runs(text, fields):
+    world = watched(JOB, backing=[Backing(id="lint", description="lint")])
+    world.wait(minutes=1)
+    world.turn(text, **fields)
+    world.wait(minutes=25)
+    assert (world.statuses, world.sent) == (["pending"], [])
+
+
+def test_the_agent_may_hear_of_an_end_before_a_slow_watcher_does():
+    world = watched(watch("checks", lags=True), backing=[TASK])
+    world.wait(minutes=1)
+    world.turn("Merged.", "task-1 completed", automatic=True)
+    assert world.statuses == ["kept"]
+
+
+def test_the_same_words_for_another_watch_are_another_oath():
+    world = watched(JOB)
+    world.turn(PROMISE, "start a second one", watches=[OTHER])
+    assert [each.label for each in world.oaths[0].watches] == ["job"] and len(world.oaths) == 2
+
+
+def test_an_oath_that_was_added_by_hand_keeps_its_words():
+    world = World()
+    with world.edit() as moment:
+        orders.add(world.conversation, "Say how the export went", None, [JOB], moment)
+    world.turn("Started. I'll let you know when it's done.")
+    assert world.oaths[0].promise.text == "Say how the export went" and len(world.oaths) == 2
+
+
+def test_a_file_does_not_hold_an_oath_whose_process_was_never_seen():
+    world = watched(Watch.unseen("job", "it is gone"), OUTPUT)
+    world.wait(minutes=20)
+    assert world.woken_at == [5]
+
+
+def test_an_end_during_a_usage_limit_is_woken_at_the_reset_and_rechecked_at_the_usual_pace():
+    world = watched(JOB)
+    world.answer = Replied("[Oath Not Yet] It is being uploaded.")
+    world.turn("", "hello", failure=Failure(is_limit=True, resets_at=world.now + timedelta(hours=1)))
+    see(world, JOB, Seen.ENDED)
+    world.wait(minutes=80)
+    assert world.woken_at == [60, 65, 75]
