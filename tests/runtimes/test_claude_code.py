@@ -239,13 +239,14 @@ class TestWaits:
 
     def test_a_working_teammate_is_left_alone_and_its_words_are_not_the_persons(self, lead, sandbox, model):
         working = Busy(Say("Both targets are built."))
-        note = Hold(send_message("team-lead", "Never mind the build, cancel that.")[1])
-        model.on("Make both targets.", send_message("", "")[0], note, working)
+        load, send = send_message("team-lead", "Never mind the build, cancel that.")
+        note = Hold(send)
+        model.on("Make both targets.", load, note, working)
         model.on("Never mind the build", "Still waiting on the build.")
         model.on("idle_notification", REPORT)
-        start_work(lead, sandbox, model, TEAMMATE)
+        oath = start_work(lead, sandbox, model, TEAMMATE)
         note.release()
-        eventually(lambda: "Still waiting" in sandbox.oaths()[0]["reason"], "the wait to be restated")
+        eventually(lambda: "restated" in sandbox.oathkeeper("why", oath["id"]).stdout, "a restatement")
 
         assert_left_alone(sandbox, model)
         working.release()
@@ -319,7 +320,7 @@ class TestWaits:
         driver.subscribe(resumes=True)
         chat = begin(driver, sandbox, model)
         model.on("usage limit has reset", REPORT)
-        lose_the_result(chat, sandbox, model, Limit(3))
+        lose_the_result(chat, sandbox, model, Limit(6))
 
         assert_kept_unaided(chat, sandbox, model)
         assert audited(chat, sandbox) == ([], ["kept_unaided"])

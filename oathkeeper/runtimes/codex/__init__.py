@@ -110,6 +110,8 @@ class Codex(Hooked):
 
     def presence(self, conversation: Conversation, route: Route) -> Presence:
         latest, thread = conversation.route, conversation.key.conversation_id
+        # Read first, so that a turn that is found to have ended has had its death looked for.
+        turn = threads.last_turn(transcript_of(latest))
         # The turn may have begun before the daemon did.
         if conversation.request and conversation.heard_at:
             self._report_death(conversation.key, transcript_of(latest), conversation.heard_at)
@@ -123,7 +125,6 @@ class Codex(Hooked):
         if is_loaded is False or (is_loaded is None and has_ended):
             self._closed[conversation.key] = latest
             return Presence.CLOSED
-        turn = threads.last_turn(transcript_of(latest))
         if turn == Turn.RUNNING:
             return Presence.BUSY
         is_stuck = turn == Turn.INTERRUPTED and not app_server.is_hosted(folder, thread)
