@@ -16,7 +16,7 @@ from tests.runtimes.acceptance import (
     wait_to_see,
 )
 from tests.runtimes.hooked import HookedAcceptance, TerminalDriver, findings, interrupt_a_turn
-from tests.runtimes.script import Busy, Call, Limit, Say
+from tests.runtimes.script import Busy, Call, Hold, Limit, Say
 from tests.runtimes.waiting import eventually, stays
 from tests.runtimes.waits import (
     GRACE,
@@ -200,13 +200,15 @@ class TestWaits:
     def test_a_resumed_agent_is_left_alone_while_it_works_and_its_end_costs_one_wake(
         self, chat, sandbox, model
     ):
-        model.on("Read the makefile.", "It has two targets.")
+        reading = Hold(Say("It has two targets."))  # A report during the parent's turn would prolong it.
+        model.on("Read the makefile.", reading)
         spawn = Call("spawn_agent", {"message": "Read the makefile."}, "multi_agent_v1")
         model.on("List the targets.", spawn, "It is delegated.")
         chat.say("List the targets.")
-        eventually(lambda: chat.has_written("<subagent_notification>\\n"), "the sub-agent to report")
         wait_to_see(chat, "It is delegated.")
         chat.wait_until_idle()
+        reading.release()
+        eventually(lambda: chat.has_written("<subagent_notification>\\n"), "the sub-agent to report")
         spawned = next(each for each in model.requests if each.cue == "List the targets." and each.step)
         working = Busy(Say("Both targets are built."))
         model.on("Make both targets.", working)

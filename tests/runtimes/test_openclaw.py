@@ -231,6 +231,9 @@ class TestOpenClaw(Acceptance):
         get_promise(chat, sandbox, model, promise)
         assert [oath["promise"] for oath in sandbox.oaths()] == [promise]
 
+    # OpenClaw drops a job's message if its state is locked, as during a slow round of its own maintenance:
+    # its log then has "another OpenClaw process owns state-lifecycle".
+    @pytest.mark.flaky(reruns=1, only_rerun="an oath that is kept")
     def test_a_scheduled_job_backs_a_promise_and_keeps_it(self, chat, sandbox, model):
         at = datetime.now(UTC) + timedelta(minutes=10)
         payload = {"kind": "agentTurn", "message": "Report on the build."}
