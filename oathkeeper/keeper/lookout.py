@@ -49,8 +49,10 @@ class Lookout:
 
     def look_around(self, *, slow: bool) -> None:
         """Reports ends and changes. The quick watchers and the slow have a round each."""
+        if not (posts := (self._slow_posts if slow else self._posts).copy()):
+            return
         settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
-        for key, post in (self._slow_posts if slow else self._posts).copy().items():
+        for key, post in posts.items():
             sights = _news(post.watches, settings, stale, slow)
             if post.work and not slow and (seen := self._observe(key, post.work, sights)).ended:
                 self._report(seen)
@@ -58,20 +60,13 @@ class Lookout:
                 self._report(self._observe(key, [], sights))
 
     def look_at(self, conversation: Conversation) -> None:
-        post = self.follow(conversation)
-        settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
-        sights = _news(post.watches, settings, stale, False) | _news(post.watches, settings, stale, True)
-        seen = self._observe(conversation.key, post.work, sights)
-        if seen.ended or seen.moved or sights:
-            self._report(seen)
+        self._look(conversation.key, self.follow(conversation), slow_too=True)
 
     def glance(self, key: Key) -> None:
         """Before a turn is judged, and may get a wake: the last round may be from before a sleep."""
         if post := self._posts.get(key):
-            sights = _news(post.watches, self._settings(), self._clock() - watching.RENEW_AFTER, False)
-            seen = self._observe(key, [each for each in post.work if each[0].is_seen_alive], sights)
-            if seen.ended or seen.moved or sights:
-                self._report(seen)
+            alive = [each for each in post.work if each[0].is_seen_alive]
+            self._look(key, Post(alive, post.watches), slow_too=False)
 
     def with_progress(self, event: Event) -> Event:
         """A task from hours ago backs a new promise only if it still moves."""
@@ -83,6 +78,18 @@ class Lookout:
             for each in event.backing
         ]
         return replace(event, backing=backing)
+
+    def _look(self, key: Key, post: Post, *, slow_too: bool) -> None:
+        """Reports progress as well as ends and changes."""
+        if not (post.work or post.watches):
+            return
+        settings, stale = self._settings(), self._clock() - watching.RENEW_AFTER
+        sights = _news(post.watches, settings, stale, False)
+        if slow_too:
+            sights |= _news(post.watches, settings, stale, True)
+        seen = self._observe(key, post.work, sights)
+        if seen.ended or seen.moved or sights:
+            self._report(seen)
 
     def _for_work(self, work: list[Backing]) -> list[tuple[Backing, Watcher]]:
         return [(each, self._watcher(target)) for each in work for target in each.targets]

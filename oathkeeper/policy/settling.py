@@ -15,8 +15,9 @@ from oathkeeper.settle.settlement import Fate, Settlement
 def apply(conversation: Conversation, reading: Reading, moment: Moment) -> None:
     turn = reading.turn
     settlements = _in_own_words(conversation, reading.settlements)
+    everything = reading.replies | reading.settlements
     for oath in conversation.open_oaths:
-        said = (reading.replies | reading.settlements).get(oath.id)
+        said = everything.get(oath.id)
         watches = reading.watches.get(((said and said.promise) or oath.promise).text, [])
         if settlement := reading.replies.get(oath.id):
             _settle_woken(oath, settlement, reading.work[oath.id], turn, moment)
